@@ -1,0 +1,1 @@
+//! The mapbound command and its demo game.

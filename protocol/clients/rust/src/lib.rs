@@ -1,0 +1,1 @@
+//! The Rust client and bot engine of the mapbound MMO server framework.

@@ -1,0 +1,1 @@
+//! Derives the encoding of mapbound's typed messages.

@@ -1,0 +1,1 @@
+//! Frames, the codec and typed messages of the mapbound MMO server framework.

@@ -1,0 +1,1 @@
+//! Scenes, players and the tick of the mapbound MMO server framework.

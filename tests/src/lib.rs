@@ -1,0 +1,1 @@
+//! Black-box and interop tests.
