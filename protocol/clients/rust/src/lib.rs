@@ -1,1 +1,18 @@
 //! The Rust client and bot engine of the mapbound MMO server framework.
+//!
+//! [`Client`] is one blocking connection, for tools, tests and simple game loops.
+
+mod client;
+mod error;
+mod outbox;
+
+use std::time::Duration;
+
+pub use client::Client;
+pub use error::Error;
+pub use mapbound_protocol as protocol;
+
+/// The longest message accepted from a server. Memory is spent as bytes arrive, not when a length is announced.
+const BODY_BYTES_MAX: usize = 16 << 20;
+/// A quarter of a server's default idle limit.
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(30);
