@@ -1,1 +1,10 @@
-//! Benchmarks and their peers.
+//! The benchmarks, the peers they compare mapbound with, and the load that drives them all.
+//!
+//! `cargo run --release --bin bench -- --help` is the way in. [`load`], [`peer`] and [`wire`] use
+//! none of mapbound's crates, so a mistake in the product cannot hide behind the same mistake here.
+
+pub mod load;
+pub mod peer;
+pub mod runner;
+mod sys;
+pub mod wire;

@@ -1,0 +1,107 @@
+//! The `bench` command: builds what the chosen benchmarks need, runs them and prints their reports.
+
+mod benchmark;
+mod build;
+mod plaza;
+mod process;
+mod programs;
+mod report;
+mod servers;
+
+pub use process::Process;
+
+use crate::load::{Workload, seconds};
+use anyhow::{Context, Result, ensure};
+use benchmark::Benchmark;
+use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
+use plaza::{PLAZAS, Plaza, Question};
+use programs::PROGRAMS;
+use report::Report;
+use servers::Kind;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+const USUAL: [&str; 4] = ["siege", "towns", "world", "idle"];
+const ALL: &str = "all";
+
+/// Measures mapbound beside its peers, and prints tables of medians.
+///
+/// A server runs on core 0 and its load on core 1. Each round runs every server once, in rotating
+/// order, and ratios are taken within a round. A run that loses or reorders a message, or closes a
+/// connection, is rejected: it is left out of the table, and the command fails at the end.
+#[derive(Debug, clap::Parser)]
+#[command(name = "bench")]
+pub struct Bench {
+    /// What to run, separated by commas or spaces [default: siege,towns,world,idle]
+    #[arg(value_delimiter = ',', value_parser = PossibleValuesParser::new(names().chain([ALL])))]
+    workloads: Vec<String>,
+    /// The servers to compare; ratios are to the first in the order below. The -except workloads always
+    /// run on mapbound alone
+    #[arg(long, value_delimiter = ',', default_value = "floor,mapbound,tokio,netty")]
+    servers: Vec<Kind>,
+    /// A mapbound binary to run instead of building one; name several to compare them
+    #[arg(long, value_name = "PATH", value_delimiter = ',')]
+    mapbound: Vec<PathBuf>,
+    /// How many rounds to run
+    #[arg(long, default_value = "5")]
+    runs: NonZeroUsize,
+    /// Seconds to measure each run for
+    #[arg(long, default_value = "4", value_parser = seconds)]
+    secs: Duration,
+    /// Print a line of JSON for each workload, with every figure of every run
+    #[arg(long)]
+    json: bool,
+    #[command(flatten, next_help_heading = "A workload of your own, run if any of these is given")]
+    custom: Option<Workload>,
+}
+
+impl Bench {
+    /// Builds everything first, so that nothing compiles or turns out to be missing between runs.
+    pub fn run(&self) -> Result<()> {
+        let mut benchmarks = self.chosen().into_iter().map(|name| self.prepare(name)).collect::<Result<Vec<_>>>()?;
+        if let Some(workload) = self.custom {
+            benchmarks.push(Plaza { name: "custom", workload, question: Question::Speed }.prepare(self)?);
+        }
+        let mut rejected = 0;
+        for benchmark in &benchmarks {
+            let report = Report::new(benchmark, &benchmark.run(self.runs.get()));
+            println!("{}", if self.json { serde_json::to_string(&report)? } else { report.to_string() });
+            rejected += report.rejected_runs();
+        }
+        ensure!(rejected == 0, "{rejected} of the runs were rejected, for the reasons above");
+        Ok(())
+    }
+
+    fn chosen(&self) -> Vec<&str> {
+        if self.workloads.is_empty() && self.custom.is_none() {
+            USUAL.to_vec()
+        } else if self.workloads.iter().any(|name| name == ALL) {
+            names().collect()
+        } else {
+            self.workloads.iter().map(String::as_str).collect()
+        }
+    }
+
+    fn prepare(&self, name: &str) -> Result<Benchmark> {
+        if let Some(program) = PROGRAMS.iter().find(|program| program.name == name) {
+            return Ok(program.benchmark(&build::binary(name)?, self.secs));
+        }
+        PLAZAS
+            .iter()
+            .find(|plaza| plaza.name == name)
+            .with_context(|| format!("no workload is named {name}"))?
+            .prepare(self)
+    }
+
+    /// The chosen servers, each once, with the baseline first. `--mapbound` chooses mapbound too.
+    fn kinds(&self) -> Vec<Kind> {
+        let chosen = |kind: &Kind| self.servers.contains(kind) || *kind == Kind::Mapbound && !self.mapbound.is_empty();
+        Kind::value_variants().iter().copied().filter(chosen).collect()
+    }
+}
+
+fn names<'a>() -> impl Iterator<Item = &'a str> {
+    PLAZAS.iter().map(|plaza| plaza.name).chain(PROGRAMS.iter().map(|program| program.name))
+}

@@ -1,0 +1,152 @@
+//! The plaza benchmarks: a server on one core, and the load generator on another.
+
+use super::benchmark::{Benchmark, Column, Figures, Variant};
+use super::process::Process;
+use super::servers::{Kind, Server};
+use super::{Bench, build};
+use crate::load::{Audience, Workload};
+use crate::sys;
+use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+const SERVER_CORE: u8 = 0;
+const LOAD_CORE: u8 = 1;
+/// Lets a server finish starting, so that what it allocates then is not put down to the players.
+const SETTLE: Duration = Duration::from_millis(500);
+/// Descriptors that a process needs beside one for each player.
+const SPARE_DESCRIPTORS: u64 = 128;
+
+const SIEGE: Workload = Workload { players: 1000, maps: 1, rate: 10.0, payload: 16 };
+const TOWNS: Workload = Workload { players: 3000, maps: 30, rate: 10.0, payload: 16 };
+const WORLD: Workload = Workload { players: 10_000, maps: 200, rate: 1.0, payload: 16 };
+const IDLE: Workload = Workload { players: 15_000, maps: 100, rate: 0.001, payload: 16 };
+
+pub const PLAZAS: &[Plaza] = &[
+    Plaza { name: "siege", workload: SIEGE, question: Question::Speed },
+    Plaza { name: "towns", workload: TOWNS, question: Question::Speed },
+    Plaza { name: "world", workload: WORLD, question: Question::Speed },
+    Plaza { name: "idle", workload: IDLE, question: Question::Footprint },
+    Plaza { name: "siege-except", workload: SIEGE, question: Question::SkippingTheSender },
+    Plaza { name: "towns-except", workload: TOWNS, question: Question::SkippingTheSender },
+    Plaza { name: "world-except", workload: WORLD, question: Question::SkippingTheSender },
+];
+
+const CPU: Column = Column { key: "cpu", heading: "CPU, cores", decimals: 3 };
+const SPEED_COLUMNS: &[Column] = &[
+    CPU,
+    Column { key: "p50_ms", heading: "p50, ms", decimals: 0 },
+    Column { key: "p99_ms", heading: "p99, ms", decimals: 0 },
+];
+const FOOTPRINT_COLUMNS: &[Column] = &[
+    Column { key: "memory_mib", heading: "Memory, MiB", decimals: 1 },
+    Column { key: "bytes_per_player", heading: "Bytes a player", decimals: 0 },
+    CPU,
+    Column { key: "empty_cpu", heading: "CPU when empty", decimals: 4 },
+];
+
+/// What a plaza benchmark finds out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Question {
+    /// CPU and latency, on each server.
+    Speed,
+    /// Memory, and the CPU used before anyone connects, on each server.
+    Footprint,
+    /// The cost of ANNOUNCE beside SAY, on mapbound alone.
+    SkippingTheSender,
+}
+
+#[derive(Clone, Copy)]
+pub struct Plaza {
+    pub name: &'static str,
+    pub workload: Workload,
+    pub question: Question,
+}
+
+impl Plaza {
+    /// Builds the servers and the load, and makes room for the connections.
+    pub fn prepare(self, bench: &Bench) -> Result<Benchmark> {
+        self.workload.validate()?;
+        allow_connections(self.workload.players)?;
+        let mut servers = Vec::new();
+        let kinds = if self.question == Question::SkippingTheSender { vec![Kind::Mapbound] } else { bench.kinds() };
+        for kind in kinds {
+            servers.extend(kind.build(&bench.mapbound)?);
+        }
+        let (variants, baseline_name) = self.variants(&servers, &build::binary("load")?, bench.secs);
+        let columns = if self.question == Question::Footprint { FOOTPRINT_COLUMNS } else { SPEED_COLUMNS };
+        Ok(Benchmark { name: self.name.to_owned(), about: self.workload.to_string(), columns, baseline_name, variants })
+    }
+
+    /// The rows of the table, and the name of what they are divided by.
+    fn variants(self, servers: &[Server], load: &Path, span: Duration) -> (Vec<Variant>, String) {
+        let variant = |server: &Server, audience, suffix, baseline| {
+            let run = Run { plaza: self, server: server.clone(), audience, load: load.to_owned(), span };
+            Variant { label: format!("{}{suffix}", server.label), baseline, measure: Box::new(move || run.measure()) }
+        };
+        if self.question == Question::SkippingTheSender {
+            let pair = |(index, server)| {
+                let plain = variant(server, Audience::Everyone, ", plain", 2 * index);
+                [plain, variant(server, Audience::Others, ", except the sender", 2 * index)]
+            };
+            (servers.iter().enumerate().flat_map(pair).collect(), "plain".to_owned())
+        } else {
+            let variants = servers.iter().map(|server| variant(server, Audience::Everyone, "", 0));
+            (variants.collect(), servers[0].label.clone())
+        }
+    }
+}
+
+/// Raises the descriptor limit, which the servers and the load inherit.
+fn allow_connections(players: usize) -> Result<()> {
+    let needed = (players as u64).saturating_add(SPARE_DESCRIPTORS);
+    let allowed = rlimit::increase_nofile_limit(u64::MAX)?;
+    ensure!(allowed >= needed, "{players} players need {needed} open files, but `ulimit -Hn` allows {allowed}");
+    Ok(())
+}
+
+/// One workload on one server, which is started afresh each time.
+struct Run {
+    plaza: Plaza,
+    server: Server,
+    audience: Audience,
+    load: PathBuf,
+    span: Duration,
+}
+
+impl Run {
+    fn measure(&self) -> Result<Figures> {
+        let mut server = Process::spawn(self.server.command(self.plaza.workload.maps), Some(SERVER_CORE))?;
+        let port = server.port()?;
+        std::thread::sleep(SETTLE);
+        let mut figures = Figures::new();
+        if self.plaza.question == Question::Footprint {
+            figures.insert("empty_cpu".to_owned(), cpu_share(server.id(), self.span)?);
+        }
+        let load = Process::spawn(self.load_command(port, server.id()), Some(LOAD_CORE))?;
+        let loaded = load.figures(self.server.warm_up + self.span);
+        // A server's crash explains more than the load's complaint about it.
+        server.ensure_running()?;
+        figures.extend(loaded?);
+        Ok(figures)
+    }
+
+    fn load_command(&self, port: u16, pid: u32) -> Command {
+        let Workload { players, maps, rate, payload } = self.plaza.workload;
+        let (warm, secs) = (self.server.warm_up.as_secs_f64(), self.span.as_secs_f64());
+        let flags = format!(
+            "--port {port} --pid {pid} --players {players} --maps {maps} --rate {rate} --payload {payload} \
+             --warm {warm} --secs {secs}"
+        );
+        let mut command = Command::new(&self.load);
+        command.args(flags.split(' ')).args((self.audience == Audience::Others).then_some("--except"));
+        command
+    }
+}
+
+fn cpu_share(pid: u32, span: Duration) -> Result<f64> {
+    let (start, before) = (Instant::now(), sys::cpu_time(pid)?);
+    std::thread::sleep(span);
+    Ok((sys::cpu_time(pid)? - before).div_duration_f64(start.elapsed()))
+}

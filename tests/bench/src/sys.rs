@@ -1,0 +1,73 @@
+//! Measures and confines other processes. Only Linux can; elsewhere this builds and returns errors.
+
+#[cfg(target_os = "linux")]
+pub use linux::*;
+#[cfg(not(target_os = "linux"))]
+pub use unsupported::*;
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+mod linux {
+    use anyhow::{Context, Result, ensure};
+    use std::os::unix::process::CommandExt;
+    use std::process::Command;
+    use std::time::Duration;
+    use std::{fs, io, mem};
+
+    /// User and kernel time of all the threads of a process, at a finer grain than `/proc` offers.
+    pub fn cpu_time(pid: u32) -> Result<Duration> {
+        let (mut clock, mut time) = (0, libc::timespec::default());
+        // SAFETY: each call only writes to the local that it is handed.
+        let read = unsafe {
+            libc::clock_getcpuclockid(pid as libc::pid_t, &mut clock) == 0 && libc::clock_gettime(clock, &mut time) == 0
+        };
+        ensure!(read, "cannot read the CPU time of process {pid}; has it exited?");
+        Ok(Duration::new(time.tv_sec as u64, time.tv_nsec as u32))
+    }
+
+    /// The memory of a process that is in RAM. Socket buffers are the kernel's and do not count.
+    pub fn resident_bytes(pid: u32) -> Result<u64> {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        let kib = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.split_whitespace().next()?.parse().ok());
+        kib.map(|kib: u64| kib * 1024)
+            .with_context(|| format!("cannot read the memory of process {pid}; has it exited?"))
+    }
+
+    /// Makes the process die with the thread that starts it, and keeps it on `core` if one is given.
+    pub fn confine(command: &mut Command, core: Option<u8>) -> Result<()> {
+        let check = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
+        // SAFETY: between fork and exec the closure makes system calls only, and neither allocates nor
+        // locks. All zeros is the empty `cpu_set_t`, which has a bit for every `u8`.
+        unsafe {
+            command.pre_exec(move || {
+                check(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong))?;
+                let Some(core) = core else { return Ok(()) };
+                let mut cores: libc::cpu_set_t = mem::zeroed();
+                libc::CPU_SET(core.into(), &mut cores);
+                check(libc::sched_setaffinity(0, size_of_val(&cores), &cores))
+            });
+        }
+        Ok(())
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod unsupported {
+    use anyhow::{Result, bail};
+    use std::process::Command;
+    use std::time::Duration;
+
+    const REASON: &str = "the benchmarks run on Linux only";
+
+    pub fn cpu_time(_pid: u32) -> Result<Duration> {
+        bail!(REASON)
+    }
+
+    pub fn resident_bytes(_pid: u32) -> Result<u64> {
+        bail!(REASON)
+    }
+
+    pub fn confine(_command: &mut Command, _core: Option<u8>) -> Result<()> {
+        bail!(REASON)
+    }
+}
