@@ -1,7 +1,10 @@
 //! The Rust client and bot engine of the mapbound MMO server framework.
 //!
-//! [`Client`] is one blocking connection, for tools, tests and simple game loops.
+//! [`Client`] is one blocking connection, for tools, tests and simple game loops. With the feature `bots`, the module
+//! `bot` drives thousands of scripted players from one thread.
 
+#[cfg(feature = "bots")]
+pub mod bot;
 mod client;
 mod error;
 mod outbox;
