@@ -1,0 +1,61 @@
+//! The demo game's messages. Each is a `short` opcode followed by its fields.
+
+use std::borrow::Cow;
+
+use mapbound::protocol::{Decode, Encode, Rest};
+
+/// What a client sends.
+#[derive(Debug, PartialEq, Encode, Decode)]
+pub enum Request<'a> {
+    /// Asks to enter a map. The answer is [`Reply::Welcome`], or [`Reply::Refused`] and then a close.
+    #[message(op = 1)]
+    Login {
+        /// The first map.
+        map: i32,
+        /// 1 to 32 code points, none of them a control character.
+        name: Cow<'a, str>,
+        /// `None` logs in a guest.
+        password: Option<Cow<'a, str>>,
+    },
+    /// Sends [`Reply::Said`] to everyone on the map, the sender too.
+    #[message(op = 2)]
+    Say(Rest<'a>),
+    /// Sends [`Reply::Emoted`] to everyone on the map, the sender too.
+    #[message(op = 3)]
+    Emote(Rest<'a>),
+    /// Sends [`Reply::Said`] to everyone on the map except the sender.
+    #[message(op = 20)]
+    Announce(Rest<'a>),
+}
+
+/// What the server sends.
+#[derive(Debug, PartialEq, Encode, Decode)]
+pub enum Reply<'a> {
+    /// Why a request was turned down, or why the connection is about to close.
+    #[message(op = 100)]
+    Refused(Cow<'a, str>),
+    /// The player has entered a map.
+    #[message(op = 101)]
+    Welcome {
+        /// The player's number, which lasts for the session.
+        number: i32,
+        /// The map entered.
+        map: i32,
+    },
+    /// Someone on the map spoke.
+    #[message(op = 102)]
+    Said {
+        /// The speaker's number.
+        from: i32,
+        /// The speaker's bytes, unchanged.
+        text: Rest<'a>,
+    },
+    /// Someone on the map emoted. A client that is falling behind may miss it.
+    #[message(op = 103, droppable)]
+    Emoted {
+        /// The sender's number.
+        from: i32,
+        /// The sender's bytes, unchanged.
+        text: Rest<'a>,
+    },
+}
