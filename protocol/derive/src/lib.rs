@@ -10,6 +10,8 @@ mod decode;
 mod encode;
 mod model;
 mod protocol_path;
+#[cfg(test)]
+mod tests;
 
 use proc_macro::TokenStream;
 use syn::{DeriveInput, Path, parse_macro_input};

@@ -74,6 +74,28 @@ pub trait Decode<'a>: Sized {
 }
 
 /// Every remaining byte of a message, unchanged. On its own, it sends or receives a raw body.
+///
+/// A record may end in it:
+///
+/// ```
+/// # use mapbound_protocol::{Decode, Rest, decode};
+/// #[derive(Decode)]
+/// struct Text<'a>(Rest<'a>);
+///
+/// #[derive(Decode)]
+/// struct Say<'a> { channel: u8, text: Text<'a> }
+/// assert_eq!(decode::<Say>(b"\x01hi").unwrap().text.0, Rest(b"hi"));
+/// ```
+///
+/// Nothing may follow it, even from outside that record:
+///
+/// ```compile_fail,E0080
+/// # use mapbound_protocol::{Decode, Rest, decode};
+/// # #[derive(Decode)] struct Text<'a>(Rest<'a>);
+/// #[derive(Decode)]
+/// struct Say<'a> { text: Text<'a>, channel: u8 }
+/// assert_eq!(decode::<Say>(b"\x01hi").unwrap().text.0, Rest(b"hi"));
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Rest<'a>(pub &'a [u8]);
 
