@@ -8,14 +8,20 @@ use std::borrow::Cow;
 use crate::{Decode, DecodeError, DecodeErrorKind, Encode, Reader, Writer};
 
 /// A field that can be written as a nullable `T`, which is `str` or `[u8]`.
-#[diagnostic::on_unimplemented(message = "this wire type holds `{T}`, so it cannot be written from `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be written as the wire type that this field chose",
+    note = "text is held in `&str`, `String` or `Cow<str>`, and bytes in `&[u8]`, `Vec<u8>` or `Cow<[u8]>`"
+)]
 pub trait AsNullable<T: ?Sized> {
     /// The value, or `None` for null.
     fn as_nullable(&self) -> Option<&T>;
 }
 
 /// A field that can be made from the nullable `T` that a [`Reader`] returns.
-#[diagnostic::on_unimplemented(message = "this wire type is read as `{T}`, which cannot become `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be read from the wire type that this field chose",
+    note = "text in a charset may need converting, so read it as `Cow<str>` or `String`, not `&str`"
+)]
 pub trait FromNullable<T>: Sized {
     /// Takes the value, refusing a null unless the field is an `Option`.
     fn from_nullable(value: Option<T>) -> Result<Self, DecodeError>;
