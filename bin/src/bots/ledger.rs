@@ -22,8 +22,8 @@ pub(super) const ORDER: &str = "order";
 /// The start of every payload.
 #[derive(Clone, Copy, Debug, Encode, Decode)]
 pub(super) struct Line {
-    sender: u32,
-    sequence: u32,
+    /// The sender's index, then its sequence number. As two fields they stall on their way through the stack.
+    id: u64,
     stamp: Stamp,
 }
 
@@ -31,7 +31,11 @@ impl Line {
     pub(super) const BYTES: usize = 12;
 
     pub(super) fn sender(self) -> usize {
-        self.sender as usize
+        (self.id >> 32) as usize
+    }
+
+    fn sequence(self) -> u32 {
+        self.id as u32
     }
 
     pub(super) fn stamp(self) -> Stamp {
@@ -39,7 +43,7 @@ impl Line {
     }
 
     fn mark(self) -> u64 {
-        scramble(u64::from(self.sender) << 32 | u64::from(self.sequence)).wrapping_add(self.stamp.0.into())
+        scramble(self.id).wrapping_add(self.stamp.0.into())
     }
 }
 
@@ -112,7 +116,7 @@ impl Ledger {
     /// Makes the sender's next line, which its map is then owed.
     pub(super) fn say(&mut self, sender: usize, stamp: Stamp) -> Line {
         let account = &mut self.accounts[sender];
-        let line = Line { sender: sender as u32, sequence: account.said.count as u32, stamp };
+        let line = Line { id: (sender as u64) << 32 | u64::from(account.said.count as u32), stamp };
         account.said.add(line.mark());
         self.maps[account.map].said.add(line.mark());
         line
@@ -124,7 +128,8 @@ impl Ledger {
         let (account, mark) = (&mut self.accounts[listener], line.mark());
         account.heard.add(mark);
         if self.except_sender && line.sender() == account.map {
-            account.heard_backwards |= line.sequence < std::mem::replace(&mut account.witness_sequence, line.sequence);
+            account.heard_backwards |=
+                line.sequence() < std::mem::replace(&mut account.witness_sequence, line.sequence());
             return;
         }
         let previous = std::mem::replace(&mut account.last_mark, mark);
@@ -137,7 +142,7 @@ impl Ledger {
     fn witness(&mut self, map: usize, line: Line, previous: u64) {
         let (sender, added) = (&mut self.accounts[line.sender()], link(previous, line.mark()));
         sender.own_links = sender.own_links.wrapping_add(added);
-        let backwards = line.sequence < std::mem::replace(&mut sender.witnessed_sequence, line.sequence);
+        let backwards = line.sequence() < std::mem::replace(&mut sender.witnessed_sequence, line.sequence());
         self.accounts[map].heard_backwards |= backwards;
 
         let speaker = &mut self.maps[map].speaker;
