@@ -1,1 +1,26 @@
-//! The mapbound command and its demo game.
+//! The `mapbound` command and its demo game, written on the public API alone.
+
+pub mod bots;
+mod hero;
+mod login;
+pub mod messages;
+mod plaza;
+
+pub use hero::Hero;
+
+use mapbound::{Cli, Config, Game, Result};
+use std::process::ExitCode;
+
+/// The demo game, with its settings from `config`.
+pub fn game(config: &Config) -> Result<Game<Hero>> {
+    Ok(Game::new(login::guests()).blueprint(plaza::blueprint(config)?))
+}
+
+/// Runs the command line.
+pub fn main() -> ExitCode {
+    Cli::new(game)
+        .version(env!("CARGO_PKG_VERSION"))
+        .flag("plazas", "N", "game.plaza.count", "Opens plaza maps 0 to N-1 (default 4)")
+        .bots::<bots::Broadcast>("broadcast")
+        .main()
+}

@@ -1,1 +1,32 @@
-//! Scenes, players and the tick of the mapbound MMO server framework.
+//! What a mapbound game is written against: [`Scene`], [`Player`] and the tick that runs them.
+//!
+//! Games use these types through the `mapbound` crate. Nothing here touches a socket, a thread or a clock, so a
+//! map is a function of its inputs.
+
+mod context;
+#[doc(hidden)]
+pub mod host;
+mod ids;
+mod name;
+mod player;
+mod players;
+mod reason;
+mod scene;
+
+pub use context::Context;
+pub use fastrand::Rng;
+pub use ids::{CharacterId, MapId, PlayerId};
+pub use name::{Name, NameError};
+pub use player::{Player, PlayerContext};
+pub use players::Players;
+pub use reason::{Farewell, Leave, Reason};
+pub use scene::{Flow, Leaver, Scene, SceneContext};
+
+/// The error of a hook. Any `std::error::Error` converts to it with `?`.
+pub type Error = anyhow::Error;
+
+/// What a hook returns. An `Err` goes to `on_error`; it disconnects nobody and rolls nothing back.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// A hash map whose order depends only on what was done to it.
+type OrderedMap<K, V> = indexmap::IndexMap<K, V, rustc_hash::FxBuildHasher>;

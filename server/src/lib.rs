@@ -1,1 +1,42 @@
 //! A framework for MMO servers.
+//!
+//! A game is a login, one [`Player`] type and any number of [`Scene`] types. [`Game::main`] turns them into a
+//! shard with a command line, a config file, logs and signal handling:
+//!
+//! ```no_run
+#![doc = include_str!("../examples/chat.rs")]
+//! ```
+
+extern crate self as mapbound;
+
+mod cli;
+mod config;
+mod game;
+mod hub;
+mod link;
+mod login;
+mod runtime;
+mod stats;
+
+pub use cli::Cli;
+pub use config::{Config, ConfigError};
+pub use game::{Blueprint, Game};
+pub use login::{LoginContext, Step};
+#[cfg(feature = "bots")]
+pub use mapbound_client as client;
+pub use mapbound_protocol as protocol;
+pub use mapbound_scene::{
+    CharacterId, Context, Error, Farewell, Flow, Leave, Leaver, MapId, Name, NameError, Player, PlayerContext,
+    PlayerId, Players, Reason, Result, Rng, Scene, SceneContext,
+};
+pub use runtime::Shard;
+pub use stats::{MapStats, Stats};
+
+/// What nearly every file of a game needs.
+pub mod prelude {
+    pub use crate::protocol::{Decode, Encode, Rest};
+    pub use crate::{
+        Blueprint, Context, Farewell, Flow, Game, Leave, Leaver, LoginContext, MapId, Name, Player, PlayerContext,
+        PlayerId, Players, Reason, Result, Scene, SceneContext, Step,
+    };
+}

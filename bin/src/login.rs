@@ -1,0 +1,24 @@
+//! Lets guests in.
+
+use crate::Hero;
+use crate::messages::Request;
+use mapbound::prelude::*;
+use std::sync::atomic::{AtomicI32, Ordering};
+
+pub(crate) fn guests() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
+    let numbers = AtomicI32::new(1);
+    move |login| {
+        let Request::Login { map, name, password } = login.message()? else {
+            return Ok(Step::refuse("log in first"));
+        };
+        let name = match Name::new(&name) {
+            Ok(name) => name,
+            Err(error) => return Ok(Step::refuse(error)),
+        };
+        if password.is_some() {
+            return Ok(Step::refuse("this shard keeps no accounts; log in as a guest, with a null password"));
+        }
+        login.claim_name(&name);
+        Ok(Step::enter(map.cast_unsigned(), Hero { number: numbers.fetch_add(1, Ordering::Relaxed) }))
+    }
+}

@@ -1,0 +1,128 @@
+//! Runs one hook of a game, and confines its errors and panics.
+//!
+//! A panic taints what the hook could have changed: its own player or scene, and whatever else it borrowed
+//! mutably. Tainted state is dropped at once, so no later hook can see it.
+
+use super::Hook;
+use super::map::Stage;
+use crate::{Error, Player, PlayerContext, PlayerId, Players, Reason, Result, Scene, SceneContext};
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// Runs game code. If it panics, returns the panic's message; the caller must then discard what it could reach.
+#[inline]
+pub fn contain<T>(code: impl FnOnce() -> T) -> Result<T, String> {
+    catch_unwind(AssertUnwindSafe(code)).map_err(|payload| {
+        let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        text.unwrap_or("(not text)").to_owned()
+    })
+}
+
+/// Drops a game's value, whose `Drop` may panic like any other game code.
+pub(super) fn discard<T>(value: T) {
+    _ = contain(|| drop(value));
+}
+
+/// A hook panicked.
+pub(super) struct Panicked;
+
+impl<S: Scene> Stage<S> {
+    /// Runs a hook of the scene, if there is one. Gives `None` if it did not run or returned an error.
+    pub(super) fn scene_hook<T>(
+        &mut self,
+        hook: Hook,
+        about: Option<PlayerId>,
+        call: impl FnOnce(&mut S, &mut SceneContext<S>, &mut Players<S::Player>) -> Result<T>,
+    ) -> Result<Option<T>, Panicked> {
+        let Some(scene) = &mut self.scene else { return Ok(None) };
+        let (mut cx, players) = (SceneContext { cx: &mut self.cx }, &mut self.players);
+        cx.probe.set(hook);
+        players.begin_hook();
+        let outcome = contain(|| {
+            let (value, error) = separate(call(scene, &mut cx, players));
+            for error in cx.errors(error) {
+                scene.on_error(&mut cx, about, error);
+            }
+            value
+        });
+        outcome.map_err(|panic| self.taint(&panic, about, true))
+    }
+
+    /// Runs a hook of a player, if that player is here and untainted.
+    pub(super) fn player_hook(
+        &mut self,
+        hook: Hook,
+        id: PlayerId,
+        call: impl FnOnce(&mut S::Player, &mut PlayerContext<S::Player>) -> Result,
+    ) {
+        let Some((seat, mut state)) = self.players.take(id) else { return };
+        match self.player_hook_on(&mut state, hook, id, call) {
+            Ok(()) => self.players.put_back(seat, state),
+            Err(Panicked) => discard(state),
+        }
+    }
+
+    /// Runs a hook of a player whose state has been taken from its seat.
+    pub(super) fn player_hook_on(
+        &mut self,
+        state: &mut S::Player,
+        hook: Hook,
+        id: PlayerId,
+        call: impl FnOnce(&mut S::Player, &mut PlayerContext<S::Player>) -> Result,
+    ) -> Result<(), Panicked> {
+        self.cx.probe.set(hook);
+        self.players.begin_hook();
+        let scene = self.scene.as_mut().map(|scene| scene as &mut dyn Any);
+        let mut cx = PlayerContext { cx: &mut self.cx, id, others: &mut self.players, scene, scene_borrowed: false };
+        let outcome = contain(|| {
+            let error = call(state, &mut cx).err();
+            for error in cx.errors(error) {
+                state.on_error(&mut cx, error);
+            }
+        });
+        let scene_borrowed = cx.scene_borrowed;
+        outcome.map_err(|panic| self.taint(&panic, Some(id), scene_borrowed))
+    }
+
+    #[cold]
+    pub(super) fn taint(&mut self, panic: &str, about: Option<PlayerId>, scene: bool) -> Panicked {
+        self.cx.output.panics += 1;
+        self.cx.outbox.error = None;
+        let borrowed = self.players.borrowed();
+        if let Some(suppressed) = self.panics_logged.admit(self.cx.now()) {
+            let (map, hook, others) = (self.cx.map().0, self.cx.hook().name(), borrowed.len());
+            tracing::error!(map, hook, player = ?about, ?panic, others, restart = scene, suppressed, "a hook panicked");
+        }
+        for id in borrowed.into_iter().chain(about).rev() {
+            discard(self.players.take(id));
+            self.cx.endings.push_front((id, Reason::Panic));
+        }
+        if scene {
+            discard(self.scene.take());
+            if about.is_none() {
+                self.failures.push_back(self.cx.now());
+            }
+        }
+        Panicked
+    }
+}
+
+impl<P> crate::Context<P> {
+    /// What the hook that just returned has to answer for.
+    #[inline]
+    fn errors(&mut self, returned: Option<Error>) -> Vec<Error> {
+        if returned.is_none() && self.outbox.error.is_none() {
+            return Vec::new();
+        }
+        self.output.errors += 1;
+        let unsent = self.outbox.error.take().map(|error| Error::new(error).context("a message was not sent"));
+        unsent.into_iter().chain(returned).collect()
+    }
+}
+
+fn separate<T>(result: Result<T>) -> (Option<T>, Option<Error>) {
+    match result {
+        Ok(value) => (Some(value), None),
+        Err(error) => (None, Some(error)),
+    }
+}

@@ -1,0 +1,120 @@
+//! One tick's outgoing frames, each encoded once, and which of them go to whom.
+//!
+//! Broadcasts lie end to end in one buffer and all other messages in a second. A recipient is a few slices of
+//! the two, however many messages they hold. The scene thread fills this in, and the reactor reads it.
+
+use super::recycle;
+use crate::PlayerId;
+use mapbound_protocol::{Delivery, Encode, EncodeError, frame};
+use std::ops::Range;
+
+/// The frames of one tick.
+#[derive(Default)]
+pub struct Mail {
+    pub(super) shared: Frames,
+    pub(super) private: Frames,
+    /// Every recipient's chain of spans, in one allocation.
+    pub(super) spans: Vec<Span>,
+    pub(super) routes: Vec<Route>,
+}
+
+#[derive(Default)]
+pub(super) struct Frames {
+    bytes: Vec<u8>,
+    /// The start of each frame that is not reliable on the first lane, in order.
+    marks: Vec<(usize, Delivery)>,
+}
+
+pub(super) struct Span {
+    pub(super) shared: bool,
+    pub(super) range: Range<usize>,
+    pub(super) next: Option<u32>,
+}
+
+/// What one recipient gets: a chain of spans, and then the rest of the broadcasts.
+pub(super) struct Route {
+    pub(super) to: PlayerId,
+    pub(super) first: Option<u32>,
+    pub(super) rest: Range<usize>,
+}
+
+impl Frames {
+    pub(super) fn push(&mut self, message: impl Encode) -> Result<Range<usize>, EncodeError> {
+        let (start, delivery) = (self.end(), message.delivery());
+        frame::write(&mut self.bytes, message)?;
+        if delivery != Delivery::RELIABLE {
+            self.marks.push((start, delivery));
+        }
+        Ok(start..self.end())
+    }
+
+    #[inline]
+    pub(super) fn end(&self) -> usize {
+        self.bytes.len()
+    }
+
+    fn each_in(&self, Range { mut start, end }: Range<usize>) -> impl Iterator<Item = (&[u8], Delivery)> {
+        let mut marks = self.marks[self.marks.partition_point(|mark| mark.0 < start)..].iter().peekable();
+        std::iter::from_fn(move || {
+            let (_, after) = frame::split(&self.bytes[start..end], usize::MAX).ok()??;
+            let delivery = marks.next_if(|mark| mark.0 == start).map_or(Delivery::RELIABLE, |mark| mark.1);
+            let frame = &self.bytes[start..end - after.len()];
+            start += frame.len();
+            Some((frame, delivery))
+        })
+    }
+
+    fn clear(&mut self) {
+        recycle(&mut self.bytes);
+        recycle(&mut self.marks);
+    }
+}
+
+impl Mail {
+    /// One parcel for each player who was sent anything.
+    pub fn parcels(&self) -> impl Iterator<Item = Parcel<'_>> {
+        self.routes.iter().map(|route| Parcel { mail: self, route })
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.shared.clear();
+        self.private.clear();
+        recycle(&mut self.spans);
+        recycle(&mut self.routes);
+    }
+}
+
+/// What one player is sent in one tick.
+#[derive(Clone, Copy)]
+pub struct Parcel<'a> {
+    mail: &'a Mail,
+    route: &'a Route,
+}
+
+impl<'a> Parcel<'a> {
+    /// The recipient.
+    #[inline]
+    pub fn to(self) -> PlayerId {
+        self.route.to
+    }
+
+    /// The bytes in as few pieces as possible, each a run of whole frames.
+    #[inline]
+    pub fn slices(self) -> impl Iterator<Item = &'a [u8]> {
+        self.runs().map(|(frames, range)| &frames.bytes[range])
+    }
+
+    /// The same bytes frame by frame, for a client that cannot take them all at once.
+    pub fn frames(self) -> impl Iterator<Item = (&'a [u8], Delivery)> {
+        self.runs().flat_map(|(frames, range)| frames.each_in(range))
+    }
+
+    #[inline]
+    fn runs(self) -> impl Iterator<Item = (&'a Frames, Range<usize>)> {
+        let Mail { shared, private, spans, .. } = self.mail;
+        let at = |index: Option<u32>| index.map(|index| &spans[index as usize]);
+        std::iter::successors(at(self.route.first), move |span| at(span.next))
+            .map(move |span| (if span.shared { shared } else { private }, span.range.clone()))
+            .chain((!self.route.rest.is_empty()).then(|| (shared, self.route.rest.clone())))
+    }
+}

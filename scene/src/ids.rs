@@ -1,0 +1,49 @@
+//! The ids that a game sees. A connection's id is not among them: it never leaves the reactor.
+
+use std::fmt;
+
+/// One player's session, from an accepted login to the last leave.
+///
+/// It stays the same from map to map. It carries a generation, so an id kept after its session has ended reaches
+/// nobody. It means nothing after a restart: store a [`CharacterId`] instead.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PlayerId(u64);
+
+impl PlayerId {
+    /// The generation in the high half and the slot in the low half.
+    #[doc(hidden)]
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    #[doc(hidden)]
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+}
+
+impl fmt::Debug for PlayerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}v{}", self.0 as u32, self.0 >> 32)
+    }
+}
+
+/// A character, which outlives its sessions. It is live in at most one session at a time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CharacterId(pub u64);
+
+/// A map's number, chosen by the game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MapId(pub u32);
+
+impl From<u32> for MapId {
+    fn from(number: u32) -> Self {
+        Self(number)
+    }
+}
+
+impl fmt::Display for MapId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,113 @@
+//! The trait for the state that travels between maps.
+
+use crate::{Context, Error, Farewell, Leave, PlayerId, Players, Reason, Result, Scene};
+use mapbound_protocol::{Decode, Encode};
+use std::any::Any;
+use std::ops::{Deref, DerefMut};
+
+/// One player's state, with the hooks for what works on any map.
+///
+/// The hooks run on the scene thread that is ticking the player's map, and must not block. A panic in one ends
+/// this player's session and those of any others that the hook borrowed mutably. It restarts the scene only if
+/// the hook took [`PlayerContext::scene_mut`].
+#[allow(unused_variables)]
+pub trait Player: Send + Sized + 'static {
+    /// What a client sends once it has logged in. A message that does not decode ends the session. Use
+    /// [`Rest`](mapbound_protocol::Rest) for raw bytes.
+    type Message<'a>: Decode<'a>;
+
+    /// Runs when the player arrives on a map, before [`Scene::on_enter`].
+    fn on_enter(&mut self, cx: &mut PlayerContext<Self>) -> Result {
+        Ok(())
+    }
+
+    /// Runs for each message that [`Scene::on_message`] passes on, once and in order.
+    fn on_message(&mut self, cx: &mut PlayerContext<Self>, message: Self::Message<'_>) -> Result {
+        anyhow::bail!("neither the scene nor the player handles this message")
+    }
+
+    /// Runs once a tick, after the messages and before [`Scene::on_tick`].
+    fn on_tick(&mut self, cx: &mut PlayerContext<Self>) -> Result {
+        // Only a game without this hook gets here, so the map can stop visiting its players.
+        cx.cx.players_tick = false;
+        Ok(())
+    }
+
+    /// Runs once for each `on_enter`, after [`Scene::on_leave`], unless a panic has tainted this player. What it
+    /// sends still reaches the client.
+    fn on_leave(&mut self, cx: &mut PlayerContext<Self>, why: &Leave) -> Result {
+        Ok(())
+    }
+
+    /// Runs when the map's scene has been made anew after a panic, and has seen this player enter again.
+    fn on_map_restart(&mut self, cx: &mut PlayerContext<Self>) -> Result {
+        Ok(())
+    }
+
+    /// Receives the `Err` of any other hook of this player, and the error of a message that it could not encode.
+    fn on_error(&mut self, cx: &mut PlayerContext<Self>, error: Error) {
+        cx.log_error(&error);
+    }
+
+    /// Tells a client why it is being closed, in the game's own message. By default it is told nothing.
+    ///
+    /// It must depend on `reason` alone: reasons that carry no text are worded once, when the shard starts.
+    fn farewell(reason: &Reason, out: &mut Farewell) {}
+}
+
+/// The [`Context`] of a [`Player`] hook, which knows whose hook it is.
+pub struct PlayerContext<'a, P> {
+    pub(crate) cx: &'a mut Context<P>,
+    pub(crate) id: PlayerId,
+    pub(crate) others: &'a mut Players<P>,
+    pub(crate) scene: Option<&'a mut dyn Any>,
+    pub(crate) scene_borrowed: bool,
+}
+
+impl<P: Player> PlayerContext<'_, P> {
+    /// The player whose hook this is.
+    pub fn id(&self) -> PlayerId {
+        self.id
+    }
+
+    /// Sends `message` to this player.
+    pub fn reply(&mut self, message: impl Encode) {
+        self.cx.send(self.id, message);
+    }
+
+    /// The other players on the map.
+    pub fn others(&mut self) -> &mut Players<P> {
+        self.others
+    }
+
+    /// The context and the other players apart, to send while holding one of them.
+    pub fn split(&mut self) -> (&mut Context<P>, &mut Players<P>) {
+        (self.cx, self.others)
+    }
+
+    /// The map's scene, if it is an `S`.
+    pub fn scene<S: Scene<Player = P>>(&self) -> Option<&S> {
+        self.scene.as_deref()?.downcast_ref()
+    }
+
+    /// The map's scene, to change, if it is an `S`. If this hook then panics, the scene restarts.
+    pub fn scene_mut<S: Scene<Player = P>>(&mut self) -> Option<&mut S> {
+        let scene = self.scene.as_deref_mut()?.downcast_mut()?;
+        self.scene_borrowed = true;
+        Some(scene)
+    }
+}
+
+impl<P> Deref for PlayerContext<'_, P> {
+    type Target = Context<P>;
+
+    fn deref(&self) -> &Context<P> {
+        self.cx
+    }
+}
+
+impl<P> DerefMut for PlayerContext<'_, P> {
+    fn deref_mut(&mut self) -> &mut Context<P> {
+        self.cx
+    }
+}

@@ -1,0 +1,140 @@
+//! Why a session ends, and how its client is told.
+
+use mapbound_protocol::{Encode, frame};
+
+/// Why a connection is closed. `Display` gives a sentence that is safe to show to the player.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Reason {
+    /// The client closed the connection, or the link broke.
+    #[error("the connection was closed")]
+    Disconnected,
+    /// The game called [`Context::kick`](crate::Context::kick) with this text.
+    #[error("{0}")]
+    Kicked(String),
+    /// The login refused with this text.
+    #[error("{0}")]
+    Refused(String),
+    /// A frame was longer than `limits.frame_bytes_max`, or malformed.
+    #[error("the client sent a frame that is too long or malformed")]
+    BadFrame,
+    /// A message could not be decoded.
+    #[error("the client sent a message that cannot be read: {0}")]
+    BadMessage(mapbound_protocol::DecodeError),
+    /// No whole frame arrived within `net.idle_timeout`.
+    #[error("the client was silent for too long")]
+    Idle,
+    /// The login did not end within `login.timeout`.
+    #[error("the login took too long")]
+    LoginTimeout,
+    /// The login returned an error or panicked. The log has the cause.
+    #[error("the login failed on the server; try again later")]
+    LoginFailed,
+    /// The name or character is in use by another session.
+    #[error("that name or character is already online")]
+    AlreadyOnline,
+    /// The login picked a map that is not open.
+    #[error("there is no such map")]
+    UnknownMap,
+    /// The login picked a map that holds its `players_max`.
+    #[error("the map is full")]
+    MapFull,
+    /// The player's map was closed.
+    #[error("the map has closed")]
+    MapClosed,
+    /// The shard is at `limits.connections_max`, or out of file descriptors.
+    #[error("the server is full")]
+    ShardFull,
+    /// The client's address is at `limits.connections_per_address_max`.
+    #[error("there are too many connections from this address")]
+    AddressFull,
+    /// The client's unsent output passed `limits.backlog_bytes_max`.
+    #[error("the client fell too far behind")]
+    SlowReader,
+    /// All inboxes or all backlogs together reached their limit, and this client's was among the largest.
+    #[error("the server is short of memory for this connection")]
+    OutOfMemory,
+    /// A hook that could have changed this player panicked.
+    #[error("the server hit an error; log in again")]
+    Panic,
+    /// The shard is stopping.
+    #[error("the server is shutting down")]
+    Shutdown,
+}
+
+impl Reason {
+    /// The reasons that the reactor may have to give with no map or login thread to word them.
+    #[doc(hidden)]
+    pub const FIXED: &[Self] = &[
+        Self::BadFrame,
+        Self::Idle,
+        Self::LoginTimeout,
+        Self::LoginFailed,
+        Self::AlreadyOnline,
+        Self::UnknownMap,
+        Self::MapFull,
+        Self::MapClosed,
+        Self::ShardFull,
+        Self::AddressFull,
+        Self::SlowReader,
+        Self::OutOfMemory,
+        Self::Shutdown,
+    ];
+
+    /// The name under which this reason is logged and counted. It holds no player's text.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Disconnected => "disconnected",
+            Self::Kicked(_) => "kicked",
+            Self::Refused(_) => "refused",
+            Self::BadFrame => "bad_frame",
+            Self::BadMessage(_) => "bad_message",
+            Self::Idle => "idle",
+            Self::LoginTimeout => "login_timeout",
+            Self::LoginFailed => "login_failed",
+            Self::AlreadyOnline => "already_online",
+            Self::UnknownMap => "unknown_map",
+            Self::MapFull => "map_full",
+            Self::MapClosed => "map_closed",
+            Self::ShardFull => "shard_full",
+            Self::AddressFull => "address_full",
+            Self::SlowReader => "slow_reader",
+            Self::OutOfMemory => "out_of_memory",
+            Self::Panic => "panic",
+            Self::Shutdown => "shutdown",
+        }
+    }
+}
+
+/// Why a player is leaving a map.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Leave {
+    /// The session is over.
+    Ended(Reason),
+}
+
+/// The last messages on a connection, made by [`Player::farewell`](crate::Player::farewell).
+#[derive(Debug)]
+pub struct Farewell {
+    frames: Vec<u8>,
+}
+
+impl Farewell {
+    /// Sends `message` just before the close. It is never dropped, whatever its kind.
+    pub fn send(&mut self, message: impl Encode) {
+        if let Err(error) = frame::write(&mut self.frames, message) {
+            tracing::error!(%error, "a farewell could not be encoded");
+        }
+    }
+
+    /// The frames that `P` makes of `reason`; none if that panics, or if nobody is left to read them.
+    #[doc(hidden)]
+    pub fn frames<P: crate::Player>(reason: &Reason) -> Vec<u8> {
+        if *reason == Reason::Disconnected {
+            return Vec::new();
+        }
+        let mut farewell = Self { frames: Vec::new() };
+        crate::host::contain(|| P::farewell(reason, &mut farewell)).map(|()| farewell.frames).unwrap_or_default()
+    }
+}

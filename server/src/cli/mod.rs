@@ -1,0 +1,137 @@
+//! The command line that every game's binary shares.
+
+#[cfg(feature = "bots")]
+mod bot;
+mod logs;
+mod serve;
+
+use crate::game::Parts;
+use crate::{Config, Game, Player, Result, Shard};
+use clap::{ArgMatches, Command};
+use logs::Logs;
+use serve::Flag;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+use std::io::Write;
+use std::process::ExitCode;
+
+/// The command line of a game that has settings, flags or bots of its own. Otherwise [`Game::main`] is enough.
+///
+/// ```no_run
+/// use mapbound::{Cli, Config, prelude::*};
+/// # struct Hero;
+/// # impl Player for Hero { type Message<'a> = Rest<'a>; }
+/// # struct Town;
+/// # impl Scene for Town { type Player = Hero; }
+///
+/// #[derive(serde::Deserialize)]
+/// struct Towns {
+///     count: u32,
+/// }
+///
+/// fn game(config: &Config) -> Result<Game<Hero>> {
+///     let towns: Towns = config.section("towns")?;
+///     let towns = Blueprint::new("town", |_| Ok(Town)).maps(0..towns.count);
+///     Ok(Game::new(|_| Ok(Step::enter(0, Hero))).blueprint(towns))
+/// }
+///
+/// fn main() -> std::process::ExitCode {
+///     Cli::new(game).flag("towns", "N", "game.towns.count", "How many towns to open").main()
+/// }
+/// ```
+#[must_use]
+pub struct Cli {
+    game: Option<Build>,
+    version: Option<&'static str>,
+    flags: Vec<Flag>,
+    #[cfg(feature = "bots")]
+    scenarios: bot::Scenarios,
+}
+
+type Build = Box<dyn FnOnce(&Config) -> Result<Parts>>;
+
+impl Cli {
+    /// `game` runs once `serve` has its config and its log.
+    pub fn new<P: Player>(game: impl FnOnce(&Config) -> Result<Game<P>> + 'static) -> Self {
+        Self {
+            game: Some(Box::new(|config| Ok(game(config)?.parts))),
+            version: None,
+            flags: serve::built_in_flags(),
+            #[cfg(feature = "bots")]
+            scenarios: bot::Scenarios::default(),
+        }
+    }
+
+    /// Adds `--version`.
+    pub fn version(mut self, version: &'static str) -> Self {
+        self.version = Some(version);
+        self
+    }
+
+    /// Gives `serve` the flag `--NAME VALUE`, and the variable `MAPBOUND_NAME`, for the setting at `key`.
+    pub fn flag(mut self, name: &'static str, value: &'static str, key: &'static str, help: &'static str) -> Self {
+        self.flags.push(Flag { name, value, key, help });
+        self
+    }
+
+    /// Adds the command `bot NAME`. The first scenario is also the one that `serve --bots N` runs.
+    #[cfg(feature = "bots")]
+    pub fn bots<S: crate::client::bot::Scenario>(mut self, name: &'static str) -> Self {
+        self.scenarios.add::<S>(name);
+        self
+    }
+
+    /// Runs the command that the process was started with.
+    pub fn main(mut self) -> ExitCode {
+        let outcome = match self.command().get_matches().subcommand() {
+            #[cfg(feature = "bots")]
+            Some(("bot", matches)) => self.scenarios.run(matches),
+            Some((_, matches)) => self.serve(matches),
+            None => unreachable!("a command is required"),
+        };
+        let succeeded = outcome.inspect_err(|error| eprintln!("error: {error:#}")).unwrap_or(false);
+        if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    }
+
+    fn command(&self) -> Command {
+        let root =
+            Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
+        let root = root.subcommand(serve::command(&self.flags));
+        #[cfg(feature = "bots")]
+        if let Some(bot) = self.scenarios.command() {
+            let bots = clap::arg!(--bots <N> "Fills the shard with bots, for a first look");
+            return root
+                .mut_subcommand("serve", |it| it.arg(bots.value_parser(clap::value_parser!(usize))))
+                .subcommand(bot);
+        }
+        root
+    }
+
+    fn serve(&mut self, matches: &ArgMatches) -> Result<bool> {
+        let config = serve::config(&self.flags, matches)?;
+        let _logs = Logs::start(&config.settings.log);
+        let parts = self.game.take().expect("a command runs once")(&config)?;
+        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        let shard = Shard::start(parts, &config)?;
+        for address in shard.addresses() {
+            // A closed standard output is no reason to stop serving.
+            _ = writeln!(std::io::stdout(), "listening on tcp://{address}");
+        }
+        let (addresses, scene_threads) = (shard.addresses(), config.settings.shard.scene_threads);
+        tracing::info!(?addresses, maps = shard.stats().maps.len(), scene_threads, "the shard is running");
+        #[cfg(feature = "bots")]
+        let crowd = match matches.try_get_one::<usize>("bots") {
+            Ok(Some(&players @ 1..)) => Some(self.scenarios.fill(addresses[0], players)?),
+            _ => None,
+        };
+        let stop = shard.stopper();
+        std::thread::spawn(move || {
+            tracing::info!(signal = signals.forever().next(), "stopping");
+            #[cfg(feature = "bots")]
+            drop(crowd);
+            stop();
+        });
+        let stopped = shard.wait().inspect_err(|error| tracing::error!("{error:#}"));
+        Ok(stopped.inspect(|()| tracing::info!("stopped")).is_ok())
+    }
+}

@@ -1,0 +1,67 @@
+//! The `serve` command's flags, and how they and the environment override the config file.
+
+use crate::{Config, Result};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use std::path::PathBuf;
+
+const ENV_PREFIX: &str = "MAPBOUND_";
+
+/// A flag, with its environment variable, that stands for one setting.
+pub(super) struct Flag {
+    pub(super) name: &'static str,
+    pub(super) value: &'static str,
+    pub(super) key: &'static str,
+    pub(super) help: &'static str,
+}
+
+pub(super) fn built_in_flags() -> Vec<Flag> {
+    let flag = |name, value, key, help| Flag { name, value, key, help };
+    vec![
+        flag("listen", "ADDR", "net.listen", "Where to accept TCP clients; may be repeated (default 127.0.0.1:7000)"),
+        flag("scene-threads", "N", "shard.scene_threads", "How many threads tick maps (default: the cores, 2 to 8)"),
+        flag("log-level", "LEVEL", "log.level", "off, error, warn, info (the default), debug or trace"),
+        flag("log-format", "FORMAT", "log.format", "plain (the default) or json"),
+    ]
+}
+
+fn variable(flag: &str) -> String {
+    format!("{ENV_PREFIX}{}", flag.to_uppercase().replace('-', "_"))
+}
+
+pub(super) fn command(flags: &[Flag]) -> Command {
+    let option = |name: &'static str, value| Arg::new(name).long(name).value_name(value);
+    let flags = flags.iter().map(|&Flag { name, value, help, .. }| {
+        let action = if value == "ADDR" { ArgAction::Append } else { ArgAction::Set };
+        option(name, value).help(help).env(variable(name)).hide_env_values(true).action(action)
+    });
+    let config = option("config", "FILE").env(variable("config")).value_parser(value_parser!(PathBuf));
+    Command::new("serve")
+        .about("Runs the shard until SIGINT or SIGTERM")
+        .arg(config.help("A TOML file of settings; the environment overrides it, and flags override both"))
+        .args(flags)
+        .arg(option("set", "KEY=VALUE").action(ArgAction::Append).help("Any setting, as in net.idle_timeout=5min"))
+}
+
+pub(super) fn config(flags: &[Flag], matches: &ArgMatches) -> Result<Config> {
+    let mut config = matches.get_one::<PathBuf>("config").map_or_else(|| Ok(Config::default()), Config::load)?;
+    for (name, value) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        if let Some(key) = name.strip_prefix(ENV_PREFIX).filter(|key| key.contains("__")) {
+            config.set_from(&name, &key.to_lowercase().replace("__", "."), &value.to_string_lossy())?;
+        }
+    }
+    for source in [ValueSource::EnvVariable, ValueSource::CommandLine] {
+        for flag in flags.iter().filter(|flag| matches.value_source(flag.name) == Some(source)) {
+            let values: Vec<_> = matches.get_many::<String>(flag.name).into_iter().flatten().cloned().collect();
+            let origin =
+                if source == ValueSource::EnvVariable { variable(flag.name) } else { format!("--{}", flag.name) };
+            config.set_from(&origin, flag.key, &values.join(","))?;
+        }
+    }
+    for setting in matches.get_many::<String>("set").into_iter().flatten() {
+        let Some((key, value)) = setting.split_once('=') else { anyhow::bail!("--set {setting}: expected KEY=VALUE") };
+        config.set_from("--set", key.trim(), value.trim())?;
+    }
+    Ok(config)
+}

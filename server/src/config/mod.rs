@@ -1,0 +1,174 @@
+//! Gathers settings from a file, the environment and flags, and remembers where each came from for its errors.
+
+mod settings;
+
+pub(crate) use settings::{Limits, Log, LogFormat, MapSettings, Settings};
+
+use serde::de::DeserializeOwned;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use toml::de::DeTable;
+use toml::{Table, Value};
+
+/// A shard's settings. `Config::default()` has every default.
+///
+/// ```
+/// let mut config = mapbound::Config::parse("[game.arena]\nrounds = 3")?;
+/// config.set("net.listen", "127.0.0.1:0")?;
+///
+/// #[derive(serde::Deserialize)]
+/// struct Arena {
+///     rounds: u32,
+/// }
+/// assert_eq!(config.section::<Arena>("arena")?.rounds, 3);
+/// # Ok::<(), mapbound::ConfigError>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub(crate) settings: Settings,
+    table: Table,
+    /// The file and line, flag or variable of each dotted key, in lower case.
+    origins: BTreeMap<String, String>,
+    sections_read: RefCell<BTreeSet<String>>,
+}
+
+/// A setting that cannot be used. It names the file and line, or the flag or variable, and the key.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+impl Config {
+    /// Reads a TOML file.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let file = path.as_ref().display().to_string();
+        let text =
+            std::fs::read_to_string(path).map_err(|error| ConfigError(format!("cannot read {file}: {error}")))?;
+        Self::parse_file(&text, &file)
+    }
+
+    /// Reads TOML text.
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        Self::parse_file(text, "the config")
+    }
+
+    /// Overrides the setting at a dotted `key`. `value` is read as TOML, or else as a string.
+    pub fn set(&mut self, key: &str, value: &str) -> Result<(), ConfigError> {
+        self.set_from("Config::set", key, value)
+    }
+
+    /// Reads the game's own settings under `[game.NAME]`. A missing section reads as an empty one, and a key that
+    /// `T` does not know is an error. So is a section that the game never reads, when the shard starts.
+    pub fn section<T: DeserializeOwned>(&self, name: &str) -> Result<T, ConfigError> {
+        let name = name.to_lowercase();
+        let table = self.settings.game.get(&name).cloned().unwrap_or_default();
+        let section = self.deserialize(table, &format!("game.{name}."));
+        self.sections_read.borrow_mut().insert(name);
+        section
+    }
+
+    pub(crate) fn set_from(&mut self, origin: &str, key: &str, value: &str) -> Result<(), ConfigError> {
+        let mut changed = self.clone();
+        let path: Vec<_> = key.split('.').map(str::to_owned).collect();
+        changed.put(&path, value.parse().unwrap_or_else(|_| Value::String(value.to_owned())), origin)?;
+        *self = changed.checked()?;
+        Ok(())
+    }
+
+    /// Refuses the sections that nothing reads, which are most likely misspelt.
+    pub(crate) fn check_used(&self, is_map: impl Fn(&str) -> bool) -> Result<(), ConfigError> {
+        let read = self.sections_read.borrow();
+        if let Some(name) = self.settings.game.keys().find(|&name| !read.contains(name)) {
+            return Err(self.error(&format!("game.{name}"), format!("the game has no such section; it reads {read:?}")));
+        }
+        match self.settings.maps.keys().find(|&name| name != "default" && !is_map(name)) {
+            Some(name) => Err(self.error(&format!("maps.{name}"), "expected `default`, a blueprint or a map's number")),
+            None => Ok(()),
+        }
+    }
+
+    fn parse_file(text: &str, file: &str) -> Result<Self, ConfigError> {
+        let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let locate = |at: usize| format!("{file} line {}", 1 + breaks.partition_point(|&end| end < at));
+        let syntax = |error: toml::de::Error| ConfigError(format!("{file}: {}", error.to_string().trim_end()));
+        let (spans, values) = (DeTable::parse(text).map_err(syntax)?, text.parse::<Table>().map_err(syntax)?);
+        let mut config = Self::default();
+        config.gather(&[], spans.get_ref(), values, &locate)?;
+        config.checked()
+    }
+
+    fn gather(
+        &mut self,
+        parent: &[String],
+        spans: &DeTable,
+        values: Table,
+        locate: &dyn Fn(usize) -> String,
+    ) -> Result<(), ConfigError> {
+        for (key, value) in values {
+            let (spanned_key, spanned) = spans.get_key_value(key.as_str()).expect("both are parsed from one text");
+            let (path, origin) = ([parent, &[key]].concat(), locate(spanned_key.span().start));
+            match (value, spanned.get_ref().as_table()) {
+                (Value::Table(values), Some(spans)) => {
+                    self.put(&path, Value::Table(Table::new()), &origin)?;
+                    self.gather(&path, spans, values, locate)?;
+                }
+                (value, _) if self.put(&path, value.clone(), &origin)? => {
+                    return Err(self.error(&path.join("."), "is set twice, in different letter case"));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Stores a value, and tells whether it replaced one. An empty table only makes sure that there is a table.
+    fn put(&mut self, path: &[String], value: Value, origin: &str) -> Result<bool, ConfigError> {
+        let dotted = path.join(".").to_lowercase();
+        self.origins.insert(dotted.clone(), origin.to_owned());
+        // Below `game.NAME`, letter case is the game's business.
+        let exact_from = if dotted.starts_with("game.") { 2 } else { usize::MAX };
+        let mut keys =
+            path.iter().enumerate().map(|(i, key)| if i < exact_from { key.to_lowercase() } else { key.clone() });
+        let last = keys.next_back().expect("a path has a key");
+        let mut table = &mut self.table;
+        for key in keys {
+            let Value::Table(inner) = table.entry(&key).or_insert_with(|| Table::new().into()) else {
+                return Err(ConfigError(format!("{origin}: `{dotted}`: `{key}` is a value, not a section")));
+            };
+            table = inner;
+        }
+        if value.as_table().is_some_and(Table::is_empty) && table.contains_key(&last) {
+            return Ok(false);
+        }
+        Ok(table.insert(last, value).is_some())
+    }
+
+    fn checked(mut self) -> Result<Self, ConfigError> {
+        self.settings = self.deserialize(self.table.clone(), "")?;
+        Ok(self)
+    }
+
+    fn deserialize<T: DeserializeOwned>(&self, table: Table, prefix: &str) -> Result<T, ConfigError> {
+        let mut unknown = None;
+        let mut note = |path: serde_ignored::Path| _ = unknown.get_or_insert(path.to_string().replace(".?", ""));
+        let read = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(table, &mut note));
+        if let Some(key) = unknown {
+            return Err(self.error(&format!("{prefix}{key}"), "there is no such setting"));
+        }
+        read.map_err(|error| {
+            self.error(format!("{prefix}{}", error.path()).trim_end_matches('.'), error.inner().message())
+        })
+    }
+
+    /// An error at `key`, placed where it, or the nearest key around or within it, was set.
+    fn error(&self, key: &str, problem: impl std::fmt::Display) -> ConfigError {
+        let lower = key.to_lowercase();
+        let within = self.origins.range(lower.clone()..).next().filter(|(known, _)| known.starts_with(&lower));
+        let around = || lower.rmatch_indices(['.', '[']).find_map(|(end, _)| self.origins.get(&lower[..end]));
+        let origin = within.map(|(_, origin)| origin).or_else(around).map_or("the config", String::as_str);
+        ConfigError(format!("{origin}: `{key}`: {problem}"))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,143 @@
+//! The shard's own settings, with their defaults and ranges. `docs/configuration.md` describes each.
+
+use serde::{Deserialize, Deserializer, de};
+use std::collections::BTreeMap;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::Duration;
+use tracing_subscriber::filter::Targets;
+
+const KIB: usize = 1024;
+const MIB: usize = 1024 * KIB;
+
+/// Declares a section, so that each setting's name, type, default and range stand on one line.
+macro_rules! section {
+    ($name:ident { $($field:ident: $type:ty = $default:expr $(=> $check:literal)?,)* }) => {
+        #[derive(Clone, Debug, PartialEq, Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        pub(crate) struct $name { $($(#[serde(deserialize_with = $check)])? pub(crate) $field: $type,)* }
+
+        impl Default for $name {
+            fn default() -> Self {
+                Self { $($field: $default,)* }
+            }
+        }
+    };
+}
+
+section!(Settings {
+    net: Net = Net::default(),
+    limits: Limits = Limits::default(),
+    login: Login = Login::default(),
+    shard: Process = Process::default(),
+    log: Log = Log::default(),
+    maps: BTreeMap<String, MapSettings> = BTreeMap::new(),
+    game: BTreeMap<String, toml::Table> = BTreeMap::new(),
+});
+
+section!(Net {
+    listen: Vec<SocketAddr> = vec![([127, 0, 0, 1], 7000).into()] => "addresses",
+    flush_interval: Duration = Duration::from_millis(100) => "duration",
+    idle_timeout: Duration = Duration::from_secs(120) => "duration",
+    close_timeout: Duration = Duration::from_secs(5) => "duration",
+});
+
+section!(Limits {
+    connections_max: usize = 16_384 => "positive",
+    connections_per_address_max: usize = 256 => "positive",
+    frame_bytes_max: usize = 64 * KIB => "positive",
+    input_messages_per_sec: usize = 500 => "positive",
+    input_bytes_per_sec: usize = 256 * KIB => "positive",
+    inbox_bytes_max: usize = 128 * KIB => "positive",
+    inbox_total_bytes_max: usize = 256 * MIB => "positive",
+    backlog_bytes_max: usize = 4 * MIB => "positive",
+    backlog_droppable_bytes_max: usize = 64 * KIB => "positive",
+    backlog_total_bytes_max: usize = 512 * MIB => "positive",
+});
+
+section!(Login {
+    threads: usize = 16 => "threads",
+    timeout: Duration = Duration::from_secs(30) => "duration",
+});
+
+section!(Process {
+    // At least two, so that one stuck map cannot stop the others.
+    scene_threads: usize = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8) => "threads",
+    shutdown_timeout: Duration = Duration::from_secs(8) => "duration",
+});
+
+section!(Log {
+    level: Targets = Targets::new().with_default(tracing::Level::INFO) => "log_level",
+    format: LogFormat = LogFormat::Plain => "log_format",
+});
+
+section!(MapSettings {
+    tick: Option<Duration> = None => "duration",
+    players_max: Option<usize> = None => "positive",
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum LogFormat {
+    Plain,
+    Json,
+}
+
+impl MapSettings {
+    /// These settings, with the gaps filled from `fallback`.
+    pub(crate) fn or(&self, fallback: &Self) -> Self {
+        Self { tick: self.tick.or(fallback.tick), players_max: self.players_max.or(fallback.players_max) }
+    }
+}
+
+fn duration<'de, D: Deserializer<'de>, T: From<Duration>>(input: D) -> Result<T, D::Error> {
+    const RANGE: std::ops::RangeInclusive<Duration> = Duration::from_millis(1)..=Duration::from_secs(365 * 86_400);
+    match humantime_serde::deserialize::<Duration, D>(input) {
+        Ok(duration) if RANGE.contains(&duration) => Ok(duration.into()),
+        _ => Err(de::Error::custom(r#"expected a time from 1 ms to a year, with its unit, such as "100ms" or "2min""#)),
+    }
+}
+
+fn count<'de, D: Deserializer<'de>>(input: D, most: usize) -> Result<usize, D::Error> {
+    let number = usize::deserialize(input).ok().filter(|number| (1..=most).contains(number));
+    number.ok_or_else(|| de::Error::custom(format!("expected a whole number from 1 to {most}")))
+}
+
+fn positive<'de, D: Deserializer<'de>, T: From<usize>>(input: D) -> Result<T, D::Error> {
+    count(input, 1 << 40).map(T::from)
+}
+
+fn threads<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+    count(input, 1024)
+}
+
+fn addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<SocketAddr>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = r#"expected an address such as "127.0.0.1:7000", or a list of them"#)]
+    enum Listed {
+        One(String),
+        Many(Vec<String>),
+    }
+    let texts = match Listed::deserialize(input)? {
+        Listed::One(text) => text.split(',').map(str::to_owned).collect(),
+        Listed::Many(texts) if texts.is_empty() => return Err(de::Error::custom("expected at least one address")),
+        Listed::Many(texts) => texts,
+    };
+    let resolve = |text: &String| {
+        let first = text.trim().to_socket_addrs().ok().and_then(|mut found| found.next());
+        first.ok_or_else(|| {
+            de::Error::custom(format!("{text:?} is not an address such as 127.0.0.1:7000 or [::1]:7000"))
+        })
+    };
+    texts.iter().map(resolve).collect()
+}
+
+fn log_level<'de, D: Deserializer<'de>>(input: D) -> Result<Targets, D::Error> {
+    // `Targets` reads a misspelt level as a module's name, which would silence the log.
+    let targets = String::deserialize(input)?.parse::<Targets>().ok().filter(|found| found.default_level().is_some());
+    let help = r#"expected off, error, warn, info, debug or trace, then any overrides, as in "info,mygame=debug""#;
+    targets.ok_or_else(|| de::Error::custom(help))
+}
+
+fn log_format<'de, D: Deserializer<'de>>(input: D) -> Result<LogFormat, D::Error> {
+    LogFormat::deserialize(de::value::StringDeserializer::new(String::deserialize(input)?.to_lowercase()))
+}

@@ -1,0 +1,123 @@
+//! A game as the shard sees it: a login, and the blueprints of its maps.
+
+use crate::config::MapSettings;
+use crate::login::{FirstExchange, first_exchange};
+use crate::{Cli, Config, Farewell, LoginContext, MapId, Player, Reason, Result, Scene, Shard, Step};
+use mapbound_scene::host::{self, Factory};
+use std::marker::PhantomData;
+use std::process::ExitCode;
+use std::time::Duration;
+
+/// A whole game, ready to run. `P` is its one player type.
+pub struct Game<P> {
+    pub(crate) parts: Parts,
+    player: PhantomData<fn(P)>,
+}
+
+/// A game with its types erased, so that the shard is compiled once and not in each game.
+pub(crate) struct Parts {
+    pub(crate) login: FirstExchange,
+    pub(crate) plans: Vec<Plan>,
+    pub(crate) farewell: fn(&Reason) -> Vec<u8>,
+}
+
+/// A [`Blueprint`] with its types erased.
+pub(crate) struct Plan {
+    pub(crate) name: String,
+    pub(crate) factory: Factory,
+    pub(crate) maps: Vec<MapId>,
+    pub(crate) settings: MapSettings,
+    pub(crate) sleeps: bool,
+}
+
+impl<P: Player> Game<P> {
+    /// A game whose clients start at `login`, which gets each one's first message. It runs on a login thread and
+    /// may block. An `Err` or a panic is logged, and closes that connection with [`Reason::LoginFailed`].
+    pub fn new(login: impl Fn(&mut LoginContext) -> Result<Step<P>> + Send + Sync + 'static) -> Self {
+        let parts = Parts { login: first_exchange(login), plans: Vec::new(), farewell: Farewell::frames::<P> };
+        Self { parts, player: PhantomData }
+    }
+
+    /// Opens one map with default settings. `create` makes its scene, and makes it again after a panic.
+    #[must_use]
+    pub fn map<S: Scene<Player = P>>(
+        self,
+        id: impl Into<MapId>,
+        create: impl Fn() -> S + Send + Sync + 'static,
+    ) -> Self {
+        let id = id.into();
+        self.blueprint(Blueprint::new(&format!("map{id}"), move |_| Ok(create())).maps([id]))
+    }
+
+    /// Adds a kind of map, and opens those that it lists.
+    #[must_use]
+    pub fn blueprint(mut self, blueprint: Blueprint<P>) -> Self {
+        self.parts.plans.push(blueprint.plan);
+        self
+    }
+
+    /// Runs the command line: `serve`, with its config, logs and signals. Use [`Cli`] if the game has settings,
+    /// flags or bots of its own.
+    pub fn main(self) -> ExitCode {
+        Cli::new(|_| Ok(self)).main()
+    }
+
+    /// Starts a shard in the background, for a program with a `main` of its own. It leaves logs and signals alone.
+    pub fn start(self, config: &Config) -> Result<Shard> {
+        Shard::start(self.parts, config)
+    }
+}
+
+/// A kind of map: how to make its scene, and how to run it.
+///
+/// The config can override the tick and the capacity, under `[maps.NAME]` or `[maps.NUMBER]`.
+///
+/// ```
+/// use mapbound::prelude::*;
+/// use std::time::Duration;
+/// # struct Hero;
+/// # impl Player for Hero { type Message<'a> = Rest<'a>; }
+/// # struct Arena;
+/// # impl Scene for Arena { type Player = Hero; }
+///
+/// let arenas = Blueprint::new("arena", |_map| Ok(Arena)).maps(10..20).tick(Duration::from_millis(50)).players_max(8);
+/// ```
+#[must_use]
+pub struct Blueprint<P> {
+    plan: Plan,
+    player: PhantomData<fn(P)>,
+}
+
+impl<P: Player> Blueprint<P> {
+    /// `create` makes the scene of a map, and makes it again after a panic. `name`, in any letter case, stands
+    /// for these maps in the config and the log. An `Err` for a map that opens with the shard stops the start.
+    pub fn new<S: Scene<Player = P>>(name: &str, create: impl Fn(MapId) -> Result<S> + Send + Sync + 'static) -> Self {
+        let (name, factory) = (name.to_lowercase(), host::factory(create));
+        let plan = Plan { name, factory, maps: Vec::new(), settings: MapSettings::default(), sleeps: false };
+        Self { plan, player: PhantomData }
+    }
+
+    /// Opens these maps when the shard starts.
+    pub fn maps(mut self, ids: impl IntoIterator<Item = impl Into<MapId>>) -> Self {
+        self.plan.maps.extend(ids.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets the time between ticks: 100 ms by default, and at least 1 ms.
+    pub fn tick(mut self, period: Duration) -> Self {
+        self.plan.settings.tick = Some(period);
+        self
+    }
+
+    /// Sets how many players a map holds. By default only the shard's connection limit applies.
+    pub fn players_max(mut self, players: usize) -> Self {
+        self.plan.settings.players_max = Some(players);
+        self
+    }
+
+    /// Stops ticking a map while it is empty, so that it costs no CPU.
+    pub fn sleep_when_empty(mut self) -> Self {
+        self.plan.sleeps = true;
+        self
+    }
+}

@@ -1,0 +1,218 @@
+//! Takes each new connection through the steps of the game's login.
+//!
+//! A connection has at most one step waiting or running, so the connection limit bounds the queue.
+
+use super::{Done, Hub};
+use crate::link::{ConnectionId, Net, Owner, Progress};
+use crate::login::{Claim, Effects, Exchange, FirstExchange, Verdict};
+use crate::protocol::frame;
+use crate::{MapId, PlayerId, Reason};
+use mapbound_scene::host::LogGate;
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+pub(super) struct Logins {
+    first: FirstExchange,
+    attempts: BTreeMap<ConnectionId, Attempt>,
+    /// Attempts whose next step waits for a login thread.
+    queue: VecDeque<ConnectionId>,
+    running: usize,
+    /// Who holds each claim: a session, or `None` for a login under way.
+    pub(super) claims: HashMap<Claim, Option<PlayerId>>,
+    failures_logged: LogGate,
+}
+
+struct Attempt {
+    stage: Stage,
+    claims: Vec<Claim>,
+}
+
+enum Stage {
+    /// Waiting for the first message.
+    New,
+    /// Waiting for a later one.
+    Reading(Exchange),
+    Queued(Exchange, Vec<u8>),
+    Running,
+    /// A session holds one of these claims. Its client may just have closed, which its map's next tick will find.
+    Contending(Vec<Claim>, Box<Verdict>),
+}
+
+/// A step that a login thread has run.
+pub(crate) struct StepDone {
+    id: ConnectionId,
+    effects: Effects,
+    verdict: Verdict,
+}
+
+impl Logins {
+    pub(super) fn new(first: FirstExchange) -> Self {
+        let (attempts, queue, claims, failures_logged) = Default::default();
+        Self { first, attempts, queue, running: 0, claims, failures_logged }
+    }
+
+    pub(super) fn start(&mut self, id: ConnectionId) {
+        self.attempts.insert(id, Attempt { stage: Stage::New, claims: Vec::new() });
+    }
+
+    pub(super) fn connections(&self) -> Vec<ConnectionId> {
+        self.attempts.keys().copied().collect()
+    }
+
+    pub(super) fn release(&mut self, claims: &[Claim]) {
+        claims.iter().for_each(|claim| _ = self.claims.remove(claim));
+    }
+
+    fn set_stage(&mut self, id: ConnectionId, stage: Stage) -> Stage {
+        if let Stage::Queued(..) = stage {
+            self.queue.push_back(id);
+        }
+        std::mem::replace(&mut self.attempts.get_mut(&id).expect("a login is under way").stage, stage)
+    }
+
+    /// Takes all of `wanted`, or tells who holds one of them.
+    fn claim(&mut self, id: ConnectionId, wanted: &[Claim]) -> Result<(), Option<PlayerId>> {
+        let held = &mut self.attempts.get_mut(&id).expect("a login is under way").claims;
+        let wanted: Vec<_> = wanted.iter().filter(|claim| !held.contains(claim)).collect();
+        if let Some(&holder) = wanted.iter().find_map(|claim| self.claims.get(claim)) {
+            return Err(holder);
+        }
+        self.claims.extend(wanted.iter().map(|&claim| (claim.clone(), None)));
+        held.reserve_exact(wanted.len());
+        held.extend(wanted.into_iter().cloned());
+        Ok(())
+    }
+}
+
+impl<N: Net> Hub<N> {
+    /// Looks for the message that a login is waiting for. What follows it stays unread.
+    pub(super) fn read_login(&mut self, id: ConnectionId) {
+        if !matches!(self.logins.attempts.get(&id), Some(Attempt { stage: Stage::New | Stage::Reading(_), .. })) {
+            return;
+        }
+        let mut message = Vec::new();
+        let progress = self.links.read(id, 1, |mut frames| {
+            while let Ok(Some((body, rest))) = frame::split(frames, usize::MAX) {
+                message.extend_from_slice(body);
+                frames = rest;
+            }
+        });
+        match progress {
+            _ if !message.is_empty() => {
+                let exchange = match self.logins.set_stage(id, Stage::Running) {
+                    Stage::Reading(exchange) => exchange,
+                    _ => (self.logins.first)(),
+                };
+                self.logins.set_stage(id, Stage::Queued(exchange, message));
+            }
+            Progress::Drained => {}
+            Progress::Paused => self.links.postpone(id),
+            Progress::Ended(reason) => self.abandon_login(id, &reason),
+        }
+    }
+
+    /// Hands waiting steps to the login threads that are free.
+    pub(super) fn start_steps(&mut self) {
+        while self.logins.running < self.settings.login.threads
+            && let Some(id) = self.logins.queue.pop_front()
+        {
+            if self.links.owner(id) != Some(Owner::Login) {
+                continue;
+            }
+            let Stage::Queued(exchange, message) = self.logins.set_stage(id, Stage::Running) else {
+                unreachable!("only a queued step is in the queue")
+            };
+            let address = self.links.address(id);
+            self.logins.running += 1;
+            self.tasks.push(Box::new(move || {
+                let (effects, verdict) = exchange(address, &message);
+                Some(Done::Step(Box::new(StepDone { id, effects, verdict })))
+            }));
+        }
+    }
+
+    pub(super) fn finish_step(&mut self, StepDone { id, effects, verdict }: StepDone) {
+        self.logins.running -= 1;
+        self.logins.set_stage(id, Stage::Contending(effects.claims, Box::new(verdict)));
+        self.links.send(id, &effects.frames);
+        if let Some(time) = effects.deadline.filter(|_| self.links.owner(id) == Some(Owner::Login)) {
+            self.links.set_deadline(id, self.now().saturating_add(time));
+        }
+        self.contend(id, true);
+    }
+
+    /// Takes the claims of a finished step and acts on its verdict, or waits once for a holder to leave.
+    pub(super) fn contend(&mut self, id: ConnectionId, may_wait: bool) {
+        let Some(Attempt { stage: stage @ Stage::Contending(..), .. }) = self.logins.attempts.get_mut(&id) else {
+            return;
+        };
+        if self.links.owner(id) != Some(Owner::Login) {
+            return self.forget_login(id);
+        }
+        let Stage::Contending(mut claims, verdict) = std::mem::replace(stage, Stage::New) else { return };
+        if let Verdict::Close { .. } | Verdict::Failed(_) = *verdict {
+            claims.clear();
+        }
+        let Err(holder) = self.logins.claim(id, &claims) else { return self.follow(id, *verdict) };
+        self.logins.set_stage(id, Stage::Contending(claims, verdict));
+        match holder.filter(|_| may_wait).and_then(|holder| self.sessions.get(holder)) {
+            Some(session) => self.maps.slots[session.map].rivals[0].push(id),
+            None => self.abandon_login(id, &Reason::AlreadyOnline),
+        }
+    }
+
+    fn follow(&mut self, id: ConnectionId, verdict: Verdict) {
+        match verdict {
+            Verdict::Enter(map, state) => self.admit(id, map, state),
+            Verdict::Continue { exchange, reads: false } => {
+                self.logins.set_stage(id, Stage::Queued(exchange, Vec::new()));
+            }
+            Verdict::Continue { exchange, reads: true } => {
+                self.logins.set_stage(id, Stage::Reading(exchange));
+                self.read_login(id);
+            }
+            Verdict::Close { reason, farewell } => {
+                self.links.close_with(id, &reason, &farewell);
+                self.forget_login(id);
+            }
+            Verdict::Failed(cause) => {
+                if let Some(suppressed) = self.logins.failures_logged.admit(self.links.now) {
+                    tracing::error!(address = %self.links.address(id), ?cause, suppressed, "the login failed");
+                }
+                self.abandon_login(id, &Reason::LoginFailed);
+            }
+        }
+    }
+
+    fn admit(&mut self, id: ConnectionId, map: MapId, state: Box<dyn Any + Send>) {
+        let open = self.maps.find(map).map(|key| (key, &self.maps.slots[key]));
+        let refusal = match open {
+            None => Reason::UnknownMap,
+            Some((_, slot)) if slot.closing => Reason::MapClosed,
+            Some((_, slot)) if slot.stats.players >= slot.players_max => Reason::MapFull,
+            Some((key, _)) => {
+                let claims = self.logins.attempts.remove(&id).expect("a login is under way").claims;
+                return self.start_session(id, key, claims, state);
+            }
+        };
+        self.discard(state);
+        self.abandon_login(id, &refusal);
+    }
+
+    /// Closes a connection that has no session.
+    pub(super) fn abandon_login(&mut self, id: ConnectionId, reason: &Reason) {
+        self.links.close(id, reason);
+        // A running step may be using its claims, so they are held until it returns.
+        if !matches!(self.logins.attempts.get(&id), Some(Attempt { stage: Stage::Running, .. })) {
+            self.forget_login(id);
+        }
+    }
+
+    fn forget_login(&mut self, id: ConnectionId) {
+        let Some(Attempt { stage, claims }) = self.logins.attempts.remove(&id) else { return };
+        self.logins.release(&claims);
+        if !matches!(stage, Stage::New) {
+            self.discard(stage);
+        }
+    }
+}

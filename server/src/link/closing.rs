@@ -1,0 +1,143 @@
+//! Closes connections without losing their last words.
+//!
+//! Closing a socket that has unread input resets it, and a reset can destroy what the client has not read yet. So
+//! a connection writes out its backlog, ends its stream, and discards input until the client closes too or a
+//! deadline passes.
+
+use super::{Connection, ConnectionId, Links, Net, Owner, Watch};
+use crate::Reason;
+use std::io::ErrorKind;
+use std::time::Duration;
+
+/// How many refused connections may linger beyond the connection limit. Further ones get a single write.
+const REFUSED_MAX: usize = 128;
+
+/// How many reads one visit spends on discarding input, so that a flood cannot hold the reactor.
+const DISCARD_READS_MAX: usize = 4;
+
+/// How long a stopping shard waits for a client to close, once all its output is with the kernel.
+const STOPPING_LINGER: Duration = Duration::from_millis(500);
+
+impl<N: Net> Links<N> {
+    /// Closes for one of [`Reason::FIXED`], or with no farewell for any other.
+    pub(crate) fn close(&mut self, id: ConnectionId, reason: &Reason) {
+        let farewell = self.farewells.iter().find(|fixed| fixed.0 == reason).map(|fixed| fixed.1.clone());
+        self.close_with(id, reason, &farewell.unwrap_or_default());
+    }
+
+    /// Closes once everything sent so far, and then `farewell`, has been written. Only the first reason counts.
+    pub(crate) fn close_with(&mut self, id: ConnectionId, reason: &Reason, farewell: &[u8]) {
+        let Some(connection) = self.table.get_mut(id).filter(|it| it.owner != Owner::Closing) else { return };
+        connection.owner = Owner::Closing;
+        self.stats.inbox_bytes -= connection.inbox.memory();
+        connection.inbox.discard();
+        if !connection.mute {
+            self.stats.backlog_bytes -= connection.backlog.memory();
+            connection.backlog.push_last(farewell);
+            self.stats.backlog_bytes += connection.backlog.memory();
+        }
+        let done = *reason == Reason::Disconnected && connection.backlog.is_empty();
+        self.record(id, reason);
+        if done {
+            return self.remove(id);
+        }
+        self.set_deadline(id, self.now + self.settings.net.close_timeout);
+        self.rewatch(id, Watch::default());
+        self.flush(id);
+        self.linger(id);
+    }
+
+    /// From now on, closing connections get only as long as it takes to hand their output to the kernel.
+    pub(crate) fn stop(&mut self) {
+        self.stopping = true;
+        let said_all = |(id, it): (_, &Connection<_>)| (it.owner == Owner::Closing && it.mute).then_some(id);
+        for id in self.table.iter().filter_map(said_all).collect::<Vec<_>>() {
+            self.set_deadline(id, self.now + STOPPING_LINGER);
+        }
+    }
+
+    pub(super) fn refuse(&mut self, id: ConnectionId, reason: &Reason) {
+        self.close(id, reason);
+        if self.table.len() - self.admitted > REFUSED_MAX {
+            self.remove(id);
+        }
+    }
+
+    /// Closes now, giving up the backlog, and leaves word for the owner.
+    pub(super) fn evict(&mut self, id: ConnectionId, reason: Reason) {
+        let Connection { backlog, owner, .. } = &mut self.table[id];
+        self.stats.backlog_bytes -= backlog.memory();
+        backlog.abandon();
+        self.stats.backlog_bytes += backlog.memory();
+        match *owner {
+            Owner::Closing => self.remove(id),
+            owner => {
+                self.close(id, &reason);
+                self.evicted.push((id, owner, reason));
+            }
+        }
+    }
+
+    /// Evicts the largest holders of `memory` until the total is well below `limit`, so that the scan is rare.
+    #[cold]
+    pub(super) fn shed(&mut self, limit: usize, memory: fn(&Connection<N::Socket>) -> usize) {
+        let mut holders: Vec<_> = self.table.iter().map(|(id, it)| (memory(it), id)).filter(|it| it.0 > 0).collect();
+        holders.sort_unstable();
+        let mut total: usize = holders.iter().map(|holder| holder.0).sum();
+        while let Some((held, id)) = holders.pop_if(|_| total > limit - limit / 8) {
+            total -= held;
+            self.evict(id, Reason::OutOfMemory);
+        }
+    }
+
+    /// Takes a closing connection as far as it can go for now.
+    pub(super) fn linger(&mut self, id: ConnectionId) {
+        let Some(connection) = self.table.get_mut(id) else { return };
+        if connection.backlog.is_empty() && !std::mem::replace(&mut connection.mute, true) {
+            self.net.finish(&mut connection.socket);
+            if self.stopping {
+                self.set_deadline(id, self.now + STOPPING_LINGER);
+            }
+        }
+        let connection = &mut self.table[id];
+        if connection.postponed {
+            return;
+        }
+        for _ in 0..DISCARD_READS_MAX {
+            match self.net.read(&mut connection.socket, &mut self.scratch) {
+                Ok(1..) => {}
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+                Ok(0) | Err(_) if connection.mute => return self.remove(id),
+                Ok(0) | Err(_) => return,
+            }
+        }
+        self.postpone(id);
+    }
+
+    fn record(&mut self, id: ConnectionId, reason: &Reason) {
+        let (label, address) = (reason.label(), self.table[id].address);
+        *self.stats.closed.entry(label).or_default() += 1;
+        if matches!(reason, Reason::Disconnected | Reason::Shutdown) {
+            return tracing::debug!(%address, reason = label, "closed a connection");
+        }
+        if let Some(suppressed) = self.closes_logged.entry(label).or_default().admit(self.now) {
+            let (detail, setting) = (reason.to_string(), setting_behind(reason));
+            tracing::info!(%address, reason = label, ?detail, setting, suppressed, "closed a connection");
+        }
+    }
+}
+
+/// The setting that an operator would change to stop closes for `reason`.
+fn setting_behind(reason: &Reason) -> Option<&'static str> {
+    Some(match reason {
+        Reason::BadFrame => "limits.frame_bytes_max",
+        Reason::Idle => "net.idle_timeout",
+        Reason::LoginTimeout => "login.timeout",
+        Reason::MapFull => "maps.*.players_max",
+        Reason::ShardFull => "limits.connections_max",
+        Reason::AddressFull => "limits.connections_per_address_max",
+        Reason::SlowReader => "limits.backlog_bytes_max",
+        Reason::OutOfMemory => "limits.inbox_total_bytes_max, limits.backlog_total_bytes_max",
+        _ => return None,
+    })
+}

@@ -1,0 +1,268 @@
+//! The table of connections: bytes to frames and back, within limits and deadlines.
+//!
+//! Owned by the reactor. It knows nothing of logins, sessions or maps beyond whom to tell about a connection.
+
+mod backlog;
+mod closing;
+mod inbox;
+mod net;
+mod send;
+
+pub(crate) use inbox::Progress;
+pub(crate) use net::{Net, Phase, Ready, Watch};
+
+use crate::config::Settings;
+use crate::{PlayerId, Reason, Stats};
+use backlog::Backlog;
+use inbox::{Allowance, Inbox, Pass};
+use mapbound_scene::host::LogGate;
+use slotmap::SlotMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::net::{IpAddr, Ipv6Addr};
+use std::time::Duration;
+
+slotmap::new_key_type! {
+    /// One connection, once. Reusing its slot does not reuse its id.
+    pub(crate) struct ConnectionId;
+}
+
+/// Whose business a connection's input is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Login,
+    Session(PlayerId),
+    /// Nobody's: it is sending its last words.
+    Closing,
+}
+
+struct Connection<S> {
+    socket: S,
+    inbox: Inbox,
+    backlog: Backlog,
+    owner: Owner,
+    watch: Watch,
+    /// Nothing more can be written: the stream has been finished, or has broken.
+    mute: bool,
+    /// It is in `Links::postponed`.
+    postponed: bool,
+    /// It counts towards the connection limits, which one that was refused does not.
+    admitted: bool,
+    address: IpAddr,
+    deadline: Duration,
+}
+
+pub(crate) struct Links<N: Net> {
+    pub(crate) net: N,
+    pub(crate) stats: Stats,
+    /// Connections that this table closed on its own, whose owners have not heard of it.
+    pub(crate) evicted: Vec<(ConnectionId, Owner, Reason)>,
+    /// The time of the event being handled.
+    pub(crate) now: Duration,
+    table: SlotMap<ConnectionId, Connection<N::Socket>>,
+    deadlines: BTreeSet<(Duration, ConnectionId)>,
+    /// Connections with input to come back to, and when.
+    postponed: Vec<ConnectionId>,
+    postponed_until: Duration,
+    admitted: usize,
+    per_address: HashMap<IpAddr, usize>,
+    settings: Settings,
+    allowance: Allowance,
+    farewells: Vec<(&'static Reason, Vec<u8>)>,
+    closes_logged: BTreeMap<&'static str, LogGate>,
+    scratch: Box<[u8]>,
+    stopping: bool,
+}
+
+impl<N: Net> Links<N> {
+    pub(crate) fn new(net: N, settings: &Settings, farewell: fn(&Reason) -> Vec<u8>) -> Self {
+        Self {
+            net,
+            stats: Stats::default(),
+            evicted: Vec::new(),
+            now: Duration::ZERO,
+            table: SlotMap::default(),
+            deadlines: BTreeSet::new(),
+            postponed: Vec::new(),
+            postponed_until: Duration::ZERO,
+            admitted: 0,
+            per_address: HashMap::new(),
+            settings: settings.clone(),
+            allowance: Allowance::new(&settings.limits),
+            farewells: Reason::FIXED.iter().map(|reason| (reason, farewell(reason))).collect(),
+            closes_logged: BTreeMap::new(),
+            scratch: vec![0; 256 * 1024].into(),
+            stopping: false,
+        }
+    }
+
+    /// Takes in a new connection for the login, unless a limit refuses it.
+    pub(crate) fn accept(&mut self, socket: N::Socket, address: IpAddr) -> Option<ConnectionId> {
+        let (address, limits) = (address.to_canonical(), &self.settings.limits);
+        let from_there = household(address).and_then(|key| self.per_address.get(&key)).copied().unwrap_or(0);
+        let refusal = (self.admitted >= limits.connections_max)
+            .then_some(Reason::ShardFull)
+            .or((from_there >= limits.connections_per_address_max).then_some(Reason::AddressFull));
+        let id = self.table.insert(Connection {
+            socket,
+            inbox: Inbox::default(),
+            backlog: Backlog::default(),
+            owner: Owner::Login,
+            watch: Watch::default(),
+            mute: false,
+            postponed: false,
+            admitted: refusal.is_none(),
+            address,
+            deadline: Duration::ZERO,
+        });
+        if let Some(reason) = refusal {
+            self.refuse(id, &reason);
+            return None;
+        }
+        self.admitted += 1;
+        self.per_address.extend(household(address).map(|key| (key, from_there + 1)));
+        self.set_deadline(id, self.now + self.settings.login.timeout);
+        self.rewatch(id, Watch::default());
+        Some(id)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.table.len()
+    }
+
+    /// `None` once the connection is gone.
+    pub(crate) fn owner(&self, id: ConnectionId) -> Option<Owner> {
+        self.table.get(id).map(|connection| connection.owner)
+    }
+
+    pub(crate) fn address(&self, id: ConnectionId) -> IpAddr {
+        self.table[id].address
+    }
+
+    /// When the client last sent a whole frame. This looks at the socket too, which a slow or stuck map may have
+    /// left unread; any message stays in the inbox. `None` if that costs the client its connection.
+    pub(crate) fn last_heard(&mut self, id: ConnectionId) -> Option<Duration> {
+        self.table[id].inbox.readable = true;
+        let progress = self.read(id, 0, |_keep_alives| {});
+        let connection = self.table.get(id).filter(|it| it.owner != Owner::Closing)?;
+        Some(if progress == Progress::Drained { connection.inbox.heard } else { self.now })
+    }
+
+    /// Gives the connection to a session, whose input is looked for before the ticks of `phase`.
+    pub(crate) fn assign(&mut self, id: ConnectionId, player: PlayerId, phase: Phase) {
+        self.table[id].owner = Owner::Session(player);
+        self.rewatch(id, Watch { phase: Some(phase), ..self.table[id].watch });
+    }
+
+    /// Acts on an event that woke the reactor. Gives the owner, if there is input for it.
+    pub(crate) fn handle_ready(&mut self, ready: Ready) -> Option<Owner> {
+        let connection = self.table.get_mut(ready.id)?;
+        connection.inbox.handle_ready(ready);
+        if ready.writable {
+            self.flush(ready.id);
+        }
+        if self.owner(ready.id)? == Owner::Closing {
+            self.linger(ready.id);
+        }
+        self.table.get(ready.id).filter(|it| it.inbox.readable && !it.postponed).map(|it| it.owner)
+    }
+
+    /// Tells `each` of the sessions of `phase` whose clients have sent something.
+    pub(crate) fn poll_phase(&mut self, phase: Phase, mut each: impl FnMut(PlayerId)) {
+        self.net.poll_phase(phase, |ready| {
+            if let Some(Connection { inbox, owner: Owner::Session(player), .. }) = self.table.get_mut(ready.id) {
+                inbox.handle_ready(ready);
+                each(*player);
+            }
+        });
+    }
+
+    /// Gives `sink` runs of whole frames that hold at most `wanted` messages.
+    #[inline]
+    pub(crate) fn read(&mut self, id: ConnectionId, wanted: usize, sink: impl FnMut(&[u8])) -> Progress {
+        let Some(Connection { socket, inbox, owner: Owner::Login | Owner::Session(_), .. }) = self.table.get_mut(id)
+        else {
+            return Progress::Drained;
+        };
+        let (pass, before) = (Pass { allowance: &self.allowance, now: self.now, wanted }, inbox.memory());
+        let read = |buffer: &mut [u8]| self.net.read(socket, buffer).inspect(|&n| self.stats.bytes_in += n as u64);
+        let progress = inbox.drain(pass, &mut self.scratch, read, sink);
+        self.stats.inbox_bytes = self.stats.inbox_bytes + inbox.memory() - before;
+        if self.stats.inbox_bytes > self.settings.limits.inbox_total_bytes_max {
+            self.shed(self.settings.limits.inbox_total_bytes_max, |connection| connection.inbox.memory());
+        }
+        progress
+    }
+
+    /// Has [`poll_postponed`](Self::poll_postponed) give this connection within the flush interval.
+    pub(crate) fn postpone(&mut self, id: ConnectionId) {
+        if self.table.get_mut(id).is_some_and(|connection| !std::mem::replace(&mut connection.postponed, true)) {
+            if self.postponed.is_empty() {
+                self.postponed_until = self.now + self.settings.net.flush_interval;
+            }
+            self.postponed.push(id);
+        }
+    }
+
+    /// The postponed connections whose time has come, as events to handle again.
+    pub(crate) fn poll_postponed(&mut self) -> Vec<Ready> {
+        let due = if self.now >= self.postponed_until { std::mem::take(&mut self.postponed) } else { Vec::new() };
+        let resume = |id| {
+            self.table.get_mut(id)?.postponed = false;
+            Some(Ready { id, readable: true, hangup: false, writable: false })
+        };
+        due.into_iter().filter_map(resume).collect()
+    }
+
+    /// Replaces the connection's one deadline.
+    pub(crate) fn set_deadline(&mut self, id: ConnectionId, deadline: Duration) {
+        let old = std::mem::replace(&mut self.table[id].deadline, deadline);
+        self.deadlines.remove(&(old, id));
+        self.deadlines.insert((deadline, id));
+    }
+
+    pub(crate) fn clear_deadline(&mut self, id: ConnectionId) {
+        self.deadlines.remove(&(self.table[id].deadline, id));
+    }
+
+    /// A connection whose deadline has passed.
+    pub(crate) fn poll_expired(&mut self) -> Option<(ConnectionId, Owner)> {
+        self.deadlines.first().filter(|first| first.0 <= self.now)?;
+        self.deadlines.pop_first().map(|(_, id)| (id, self.table[id].owner))
+    }
+
+    pub(crate) fn next_wake(&self) -> Option<Duration> {
+        let postponed = (!self.postponed.is_empty()).then_some(self.postponed_until);
+        self.deadlines.first().map(|first| first.0).into_iter().chain(postponed).min()
+    }
+
+    /// Closes the socket now.
+    pub(crate) fn remove(&mut self, id: ConnectionId) {
+        let Some(connection) = self.table.remove(id) else { return };
+        self.deadlines.remove(&(connection.deadline, id));
+        self.stats.inbox_bytes -= connection.inbox.memory();
+        self.stats.backlog_bytes -= connection.backlog.memory();
+        self.admitted -= usize::from(connection.admitted);
+        if let Some(key) = household(connection.address).filter(|_| connection.admitted) {
+            let left = self.per_address.remove(&key).expect("an admitted connection is counted") - 1;
+            self.per_address.extend((left > 0).then_some((key, left)));
+        }
+    }
+
+    fn rewatch(&mut self, id: ConnectionId, watch: Watch) {
+        let connection = &mut self.table[id];
+        connection.watch = watch;
+        // The kernel refuses only when it is out of memory or of watches. A closing one has its deadline.
+        if self.net.watch(&mut connection.socket, id, watch).is_err() && connection.owner != Owner::Closing {
+            self.evict(id, Reason::ShardFull);
+        }
+    }
+}
+
+/// What the limit per address counts by: an IPv4 address, or the /64 that one IPv6 customer gets.
+fn household(address: IpAddr) -> Option<IpAddr> {
+    match address {
+        _ if address.is_loopback() => None,
+        IpAddr::V4(_) => Some(address),
+        IpAddr::V6(v6) => Some(Ipv6Addr::from_bits(v6.to_bits() >> 64 << 64).into()),
+    }
+}

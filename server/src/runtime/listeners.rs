@@ -1,0 +1,69 @@
+//! Accepts connections, and backs off while the process has no descriptors to accept them with.
+
+use super::sockets::{self, Socket};
+use crate::Result;
+use anyhow::Context as _;
+use mapbound_scene::host::LogGate;
+use mio::net::TcpListener;
+use mio::{Interest, Registry, Token};
+use std::io::ErrorKind;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+/// The token of every listener.
+pub(super) const LISTENER: Token = Token(1);
+
+/// How many connections one turn of the reactor accepts on each listener, so that ticks stay on time in a storm.
+const ACCEPTS_MAX: usize = 128;
+
+const RETRY_AFTER: Duration = Duration::from_millis(50);
+
+#[derive(Default)]
+pub(super) struct Listeners {
+    sockets: Vec<TcpListener>,
+    /// When to accept next. Readiness is edge-triggered, so connections left waiting would raise no new event.
+    pub(super) due: Option<Duration>,
+    failures_logged: LogGate,
+}
+
+impl Listeners {
+    pub(super) fn bind(addresses: &[SocketAddr], registry: &Registry) -> Result<Self> {
+        let bind = |&address: &SocketAddr| {
+            let mut listener = sockets::listen(address).with_context(|| format!("cannot listen on {address}"))?;
+            registry.register(&mut listener, LISTENER, Interest::READABLE)?;
+            Ok(listener)
+        };
+        Ok(Self { sockets: addresses.iter().map(bind).collect::<Result<_>>()?, ..Self::default() })
+    }
+
+    pub(super) fn addresses(&self) -> std::io::Result<Vec<SocketAddr>> {
+        self.sockets.iter().map(TcpListener::local_addr).collect()
+    }
+
+    pub(super) fn handle_ready(&mut self, now: Duration) {
+        self.due.get_or_insert(now);
+    }
+
+    pub(super) fn accept_due(&mut self, now: Duration, mut each: impl FnMut(Socket, IpAddr)) {
+        if self.due.take_if(|due| *due <= now).is_none() {
+            return;
+        }
+        'listeners: for listener in &self.sockets {
+            for _ in 0..ACCEPTS_MAX {
+                match listener.accept() {
+                    Ok((stream, address)) => each(Socket::new(stream), address.ip()),
+                    Err(error) if error.kind() == ErrorKind::WouldBlock => continue 'listeners,
+                    Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
+                    Err(error) => {
+                        if let Some(suppressed) = self.failures_logged.admit(now) {
+                            tracing::warn!(%error, suppressed, "cannot accept; clients wait (see `ulimit -n`)");
+                        }
+                        self.due = Some(now + RETRY_AFTER);
+                        return;
+                    }
+                }
+            }
+            self.due = Some(now);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Starts every thread of a shard. Only this module touches sockets and clocks.
+
+mod listeners;
+mod os;
+mod pool;
+mod reactor;
+mod scene_threads;
+mod sockets;
+
+use crate::game::Parts;
+use crate::hub::Hub;
+use crate::{Config, Result, Stats};
+use anyhow::{Context as _, anyhow};
+use listeners::Listeners;
+use pool::Pool;
+use reactor::{Notice, Postbox, Reactor, WAKER};
+use scene_threads::SceneThreads;
+use sockets::Sockets;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Instant;
+
+/// Descriptors for listeners, pollers, refused connections and the game's own files.
+const SPARE_DESCRIPTORS: u64 = 256;
+
+/// A running shard, from [`Game::start`](crate::Game::start). Dropping it stops it.
+pub struct Shard {
+    addresses: Vec<SocketAddr>,
+    postbox: Postbox,
+    reactor: Option<JoinHandle<Result>>,
+}
+
+impl Shard {
+    pub(crate) fn start(parts: Parts, config: &Config) -> Result<Self> {
+        let settings = &config.settings;
+        raise_descriptor_limit(settings.limits.connections_max as u64);
+        let sockets = Sockets::new().context("cannot make the pollers")?;
+        let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
+        let (sender, notices) = crossbeam_channel::unbounded();
+        let postbox = Postbox { notices: sender, waker };
+        let mut hub = Hub::new(sockets, parts, config, fastrand::u64(..))?;
+        let listeners = Listeners::bind(&settings.net.listen, hub.net().prompt.registry())?;
+        let addresses = listeners.addresses()?;
+        let reactor = Reactor {
+            hub,
+            listeners,
+            notices,
+            scene_threads: SceneThreads::start(settings.shard.scene_threads, &postbox)?,
+            login_threads: Pool::start("login", settings.login.threads, &postbox)?,
+            shutdown_timeout: settings.shard.shutdown_timeout,
+            started: Instant::now(),
+            give_up_at: None,
+        };
+        Ok(Self { addresses, postbox, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
+    }
+
+    /// Where it listens, in the order of `net.listen`, with the port that was picked for each port 0.
+    pub fn addresses(&self) -> &[SocketAddr] {
+        &self.addresses
+    }
+
+    /// Asks the reactor for its figures.
+    ///
+    /// # Panics
+    ///
+    /// If the reactor has died.
+    pub fn stats(&self) -> Stats {
+        let (reply, stats) = crossbeam_channel::bounded(1);
+        self.postbox.deliver(Notice::Stats(reply));
+        stats.recv().expect("the reactor is running")
+    }
+
+    /// Runs every leave hook, flushes the clients and stops. It fails, naming the maps, if some had not closed
+    /// within `shard.shutdown_timeout`.
+    pub fn stop(self) -> Result {
+        self.stopper()();
+        self.wait()
+    }
+
+    /// Something that tells the shard to stop, for another thread.
+    pub(crate) fn stopper(&self) -> impl Fn() + Send + 'static {
+        let postbox = self.postbox.clone();
+        move || postbox.deliver(Notice::Stop)
+    }
+
+    /// Waits until the shard has stopped.
+    pub(crate) fn wait(mut self) -> Result {
+        self.reactor.take().map_or(Ok(()), |reactor| reactor.join().map_err(|_| anyhow!("the reactor panicked"))?)
+    }
+}
+
+impl Drop for Shard {
+    fn drop(&mut self) {
+        if let Some(reactor) = self.reactor.take() {
+            self.stopper()();
+            _ = reactor.join();
+        }
+    }
+}
+
+fn spawn<T: Send + 'static>(name: String, run: impl FnOnce() -> T + Send + 'static) -> std::io::Result<JoinHandle<T>> {
+    std::thread::Builder::new().name(name).spawn(run)
+}
+
+fn raise_descriptor_limit(connections: u64) {
+    let wanted = connections + SPARE_DESCRIPTORS;
+    match rlimit::increase_nofile_limit(wanted) {
+        Ok(limit) if limit >= wanted => {}
+        Ok(limit) => tracing::warn!(
+            "the descriptor limit is {limit}, too low for `limits.connections_max` = {connections}; \
+             raise it to {wanted} with `ulimit -n` or systemd's LimitNOFILE"
+        ),
+        Err(error) => tracing::warn!(%error, "cannot raise the descriptor limit"),
+    }
+}

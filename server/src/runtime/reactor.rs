@@ -1,0 +1,122 @@
+//! The reactor thread: it waits for sockets, other threads and deadlines, and tells the hub.
+
+use super::listeners::{LISTENER, Listeners};
+use super::pool::Pool;
+use super::scene_threads::SceneThreads;
+use super::sockets::{self, Sockets};
+use crate::hub::{Done, Hub};
+use crate::{Result, Stats};
+use anyhow::{Context as _, ensure};
+use crossbeam_channel::{Receiver, Sender};
+use mio::{Events, Token, Waker};
+use std::io::ErrorKind;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+pub(super) const WAKER: Token = Token(0);
+
+/// A scene thread wakes the reactor once for a run of short ticks. This is the longest that a finished one waits
+/// if the next turns out to be slow.
+const COLLECT_AFTER: Duration = Duration::from_millis(5);
+
+pub(super) enum Notice {
+    Done(Done),
+    Stats(Sender<Stats>),
+    Stop,
+}
+
+/// The way to the reactor from other threads. The work that it has handed out bounds the channel.
+#[derive(Clone)]
+pub(super) struct Postbox {
+    pub(super) notices: Sender<Notice>,
+    pub(super) waker: Arc<Waker>,
+}
+
+impl Postbox {
+    /// Leaves a notice for the reactor's next turn. One that comes after the reactor has stopped is dropped.
+    pub(super) fn leave(&self, notice: Notice) {
+        _ = self.notices.send(notice);
+    }
+
+    pub(super) fn wake(&self) {
+        _ = self.waker.wake();
+    }
+
+    pub(super) fn deliver(&self, notice: Notice) {
+        self.leave(notice);
+        self.wake();
+    }
+}
+
+pub(super) struct Reactor {
+    pub(super) hub: Hub<Sockets>,
+    pub(super) listeners: Listeners,
+    pub(super) notices: Receiver<Notice>,
+    pub(super) scene_threads: SceneThreads,
+    pub(super) login_threads: Pool,
+    pub(super) shutdown_timeout: Duration,
+    pub(super) started: Instant,
+    /// Set once the shard has been told to stop.
+    pub(super) give_up_at: Option<Duration>,
+}
+
+impl Reactor {
+    pub(super) fn run(mut self) -> Result {
+        let mut events = Events::with_capacity(1024);
+        while !self.hub.has_stopped() && self.give_up_at.is_none_or(|limit| self.started.elapsed() < limit) {
+            let timeout = self.timeout();
+            match self.hub.net().prompt.poll(&mut events, timeout) {
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                polled => polled.context("cannot wait for the sockets")?,
+            }
+            self.turn(&events);
+        }
+        let unfinished = self.hub.unfinished().join(", ");
+        ensure!(unfinished.is_empty(), "`shard.shutdown_timeout` passed before these had closed: {unfinished}");
+        self.login_threads.finish(self.started + self.give_up_at.unwrap_or_default());
+        Ok(())
+    }
+
+    fn timeout(&self) -> Option<Duration> {
+        let due = [self.hub.next_wake(), self.listeners.due, self.give_up_at].into_iter().flatten().min();
+        let timeout = due.map(|due| due.saturating_sub(self.started.elapsed()));
+        timeout.map(|timeout| if self.hub.ticks_in_flight() > 1 { timeout.min(COLLECT_AFTER) } else { timeout })
+    }
+
+    fn turn(&mut self, events: &Events) {
+        let now = self.read_clock();
+        // Only those that are here already, so that a stream of them cannot keep the sockets waiting.
+        for _ in 0..self.notices.len() {
+            match self.notices.try_recv() {
+                Ok(Notice::Done(done)) => self.hub.handle_done(done),
+                Ok(Notice::Stats(reply)) => _ = reply.send(self.hub.stats()),
+                Ok(Notice::Stop) => self.stop(now),
+                Err(_) => break,
+            }
+        }
+        for event in events {
+            match event.token() {
+                WAKER => {}
+                LISTENER => self.listeners.handle_ready(now),
+                _ => self.hub.handle_ready(sockets::ready(event)),
+            }
+        }
+        self.listeners.accept_due(now, |socket, address| self.hub.handle_accept(socket, address));
+        self.read_clock();
+        self.hub.handle_time();
+        self.scene_threads.submit(&mut self.hub.ticks);
+        self.hub.tasks.drain(..).for_each(|task| self.login_threads.submit(task));
+    }
+
+    fn read_clock(&mut self) -> Duration {
+        let now = self.started.elapsed();
+        self.hub.set_time(now);
+        now
+    }
+
+    fn stop(&mut self, now: Duration) {
+        self.give_up_at.get_or_insert(now + self.shutdown_timeout);
+        self.listeners = Listeners::default();
+        self.hub.stop();
+    }
+}

@@ -1,0 +1,53 @@
+//! What a shard has counted.
+
+use crate::MapId;
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+/// A shard's gauges, and its counters since it started.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Stats {
+    /// Open connections, with those that are logging in or closing.
+    pub connections: usize,
+    /// Live sessions.
+    pub players: usize,
+    /// Bytes read from clients.
+    pub bytes_in: u64,
+    /// Bytes written to clients.
+    pub bytes_out: u64,
+    /// System calls that wrote to clients.
+    pub writes: u64,
+    /// Memory held by all inboxes.
+    pub inbox_bytes: usize,
+    /// Memory held by all backlogs.
+    pub backlog_bytes: usize,
+    /// Droppable messages that were dropped because their client was behind.
+    pub dropped_messages: u64,
+    /// Closed connections, by [`Reason::label`](crate::Reason::label).
+    pub closed: BTreeMap<&'static str, u64>,
+    /// Hooks that returned an error.
+    pub hook_errors: u64,
+    /// Hooks that panicked.
+    pub hook_panics: u64,
+    /// The open maps.
+    pub maps: BTreeMap<MapId, MapStats>,
+}
+
+/// One map's part of [`Stats`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct MapStats {
+    /// The players on it.
+    pub players: usize,
+    /// The scene thread that ticked it last.
+    pub thread: usize,
+    /// Ticks that have ended.
+    pub ticks: u64,
+    /// Ticks that took longer than the period.
+    pub overruns: u64,
+    /// Ticks that were left out to catch up after a stall.
+    pub skipped: u64,
+    /// The time spent in all its ticks.
+    pub busy: Duration,
+}
