@@ -1,5 +1,6 @@
 //! The demo's player, and what it can do on any map.
 
+use crate::dungeon;
 use crate::messages::{Reply, Request};
 use mapbound::prelude::*;
 
@@ -7,22 +8,51 @@ use mapbound::prelude::*;
 #[derive(Debug)]
 pub struct Hero {
     /// What other clients know this player by.
-    pub(crate) number: i32,
+    number: i32,
+    name: Name,
+    /// The last map that was not a dungeon.
+    home: MapId,
 }
 
 impl Hero {
-    fn welcome(&self, cx: &mut PlayerContext<Self>) -> Result {
-        let map = cx.map().0.cast_signed();
-        cx.reply(Reply::Welcome { number: self.number, map });
-        Ok(())
+    pub(crate) fn new(number: i32, name: Name) -> Self {
+        Self { number, name, home: MapId(0) }
     }
+
+    /// Where a map's number takes this player. Each plaza has a dungeon of its own.
+    pub(crate) fn destination(&self, map: i32) -> Destination {
+        match map {
+            dungeon::NUMBER => Destination::instance(dungeon::BLUEPRINT, self.home),
+            _ => map.cast_unsigned().into(),
+        }
+    }
+
+    fn whisper(&self, cx: &mut PlayerContext<Self>, to: &str, text: Rest) {
+        match Name::new(to) {
+            Ok(to) => {
+                let receipt = cx.send_anywhere(to, Reply::Whispered { from: self.name.as_str().into(), text });
+                cx.on_failure(receipt, Unheard);
+            }
+            Err(error) => cx.reply(refusal(error)),
+        }
+    }
+}
+
+fn refusal(reason: impl ToString) -> Reply<'static> {
+    Reply::Refused(reason.to_string().into())
 }
 
 impl Player for Hero {
     type Message<'a> = Request<'a>;
 
     fn on_enter(&mut self, cx: &mut PlayerContext<Self>) -> Result {
-        self.welcome(cx)
+        let mut map = dungeon::NUMBER;
+        if cx.instance_key().is_none() {
+            self.home = cx.map();
+            map = self.home.0.cast_signed();
+        }
+        cx.reply(Reply::Welcome { number: self.number, map });
+        Ok(())
     }
 
     fn on_message(&mut self, cx: &mut PlayerContext<Self>, request: Request) -> Result {
@@ -31,16 +61,34 @@ impl Player for Hero {
             Request::Say(text) => cx.broadcast(Reply::Said { from, text }),
             Request::Emote(text) => cx.broadcast(Reply::Emoted { from, text }),
             Request::Announce(text) => cx.broadcast_except(me, Reply::Said { from, text }),
+            Request::Travel { map } => cx.travel(self.destination(map)),
+            Request::Whisper { to, text } => self.whisper(cx, &to, text),
             Request::Login { .. } => cx.kick(me, "you are logged in already"),
         }
         Ok(())
     }
 
+    fn on_travel_refused(&mut self, cx: &mut PlayerContext<Self>, why: TravelError) -> Result {
+        cx.reply(refusal(why));
+        Ok(())
+    }
+
+    /// A second WELCOME tells the client to forget what it knew of the map.
     fn on_map_restart(&mut self, cx: &mut PlayerContext<Self>) -> Result {
-        self.welcome(cx)
+        self.on_enter(cx)
     }
 
     fn farewell(reason: &Reason, out: &mut Farewell) {
-        out.send(Reply::Refused(reason.to_string().into()));
+        out.send(refusal(reason));
+    }
+}
+
+/// A whisper reached nobody.
+struct Unheard(Failure);
+
+impl PlayerEvent<Unheard> for Hero {
+    fn on_event(&mut self, cx: &mut PlayerContext<Self>, Unheard(why): Unheard) -> Result {
+        cx.reply(refusal(why));
+        Ok(())
     }
 }

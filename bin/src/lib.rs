@@ -1,6 +1,7 @@
 //! The `mapbound` command and its demo game, written on the public API alone.
 
 pub mod bots;
+mod dungeon;
 mod hero;
 mod login;
 pub mod messages;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 
 /// The demo game, with its settings from `config`.
 pub fn game(config: &Config) -> Result<Game<Hero>> {
-    Ok(Game::new(login::guests()).blueprint(plaza::blueprint(config)?))
+    Ok(Game::new(login::guests()).blueprint(plaza::blueprint(config)?).blueprint(dungeon::blueprint(config)?))
 }
 
 /// Runs the command line.

@@ -19,6 +19,7 @@ pub(crate) fn guests() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
             return Ok(Step::refuse("this shard keeps no accounts; log in as a guest, with a null password"));
         }
         login.claim_name(&name);
-        Ok(Step::enter(map.cast_unsigned(), Hero { number: numbers.fetch_add(1, Ordering::Relaxed) }))
+        let hero = Hero::new(numbers.fetch_add(1, Ordering::Relaxed), name);
+        Ok(Step::enter(hero.destination(map), hero))
     }
 }

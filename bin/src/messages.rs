@@ -23,6 +23,21 @@ pub enum Request<'a> {
     /// Sends [`Reply::Emoted`] to everyone on the map, the sender too.
     #[message(op = 3)]
     Emote(Rest<'a>),
+    /// Asks to move. The answer is [`Reply::Welcome`] from the new map, or [`Reply::Refused`] and the player stays.
+    #[message(op = 4)]
+    Travel {
+        /// Where to go.
+        map: i32,
+    },
+    /// Sends [`Reply::Whispered`] to one player on any map. The answer, if they are not online, is
+    /// [`Reply::Refused`].
+    #[message(op = 5)]
+    Whisper {
+        /// Their name.
+        to: Cow<'a, str>,
+        /// Any bytes.
+        text: Rest<'a>,
+    },
     /// Sends [`Reply::Said`] to everyone on the map except the sender.
     #[message(op = 20)]
     Announce(Rest<'a>),
@@ -56,6 +71,14 @@ pub enum Reply<'a> {
         /// The sender's number.
         from: i32,
         /// The sender's bytes, unchanged.
+        text: Rest<'a>,
+    },
+    /// Someone spoke to this player alone.
+    #[message(op = 105)]
+    Whispered {
+        /// The speaker's name.
+        from: Cow<'a, str>,
+        /// The speaker's bytes, unchanged.
         text: Rest<'a>,
     },
 }

@@ -1,13 +1,17 @@
 //! Everything that a hook can do to the world outside its own state.
 
-use crate::host::{Beat, Hook, LogGate, Outbox, Output, Probe};
-use crate::{Error, MapId, PlayerId, Reason, Rng};
+use crate::host::{Asker, Beat, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
+use crate::travel::Trip;
+use crate::{Error, MapId, OrderedMap, PlayerId, Reason, Recipient, Rng, Ticket};
 use mapbound_protocol::Encode;
-use std::collections::VecDeque;
-use std::marker::PhantomData;
+use rustc_hash::FxHashSet;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
-/// A hook's way to time, randomness and the players' clients.
+/// The most timers and awaited answers of one player, so that a client cannot pile them up without end.
+const WAITS_MAX: usize = 16_384;
+
+/// A hook's way to time, randomness, the players' clients and the rest of the shard.
 ///
 /// Hooks get it through [`PlayerContext`](crate::PlayerContext) or [`SceneContext`](crate::SceneContext), and a
 /// helper that takes `&mut Context<P>` accepts either.
@@ -17,8 +21,11 @@ use std::time::Duration;
 /// nobody, and its error goes to `on_error` after the hook.
 pub struct Context<P> {
     map: MapId,
+    key: Option<Box<str>>,
     rng: Rng,
+    tickets: u64,
     errors_logged: LogGate,
+    pub(crate) handle: MapHandle,
     pub(crate) beat: Beat,
     pub(crate) probe: Probe,
     pub(crate) outbox: Outbox,
@@ -27,7 +34,17 @@ pub struct Context<P> {
     pub(crate) endings: VecDeque<(PlayerId, Reason)>,
     pub(crate) players_tick: bool,
     pub(crate) scene_listens: bool,
-    player: PhantomData<fn(P)>,
+    pub(crate) waits: Waits<P>,
+    pub(crate) trips: OrderedMap<Ticket, Trip>,
+    /// The members of `trips`.
+    pub(crate) travelling: FxHashSet<PlayerId>,
+    /// The player that the running hook is about.
+    pub(crate) about: Option<PlayerId>,
+    pub(crate) commands_before_hook: usize,
+    /// Who on this map holds each name and character.
+    pub(crate) directory: HashMap<Recipient, PlayerId>,
+    /// No message from this map to a player on it is on its way through the shard.
+    pub(crate) caught_up: bool,
 }
 
 impl<P> Context<P> {
@@ -36,7 +53,13 @@ impl<P> Context<P> {
         self.map
     }
 
-    /// When this tick was due, counted from the shard's start. It stands still within a tick.
+    /// The key that this map was opened with, if it is an instance.
+    pub fn instance_key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
+    /// When this tick was due, counted from the shard's start. It stands still within a tick, and never goes back
+    /// for a scene or for a player who travels.
     pub fn now(&self) -> Duration {
         self.beat.now
     }
@@ -63,7 +86,7 @@ impl<P> Context<P> {
 
     /// Sends `message` to each of some players on this map, encoding it once.
     pub fn send_to_all(&mut self, to: impl IntoIterator<Item = PlayerId>, message: impl Encode) {
-        self.outbox.send(&mut self.output.mail, to, message);
+        self.outbox.send(&mut self.output.mail, to, [message]);
     }
 
     /// Sends `message` to everyone on this map.
@@ -76,8 +99,9 @@ impl<P> Context<P> {
         self.outbox.broadcast(&mut self.output.mail, Some(except), message);
     }
 
-    /// Ends the session of a player on this map, once this hook has returned. The client gets all that was sent
-    /// to it, then the [farewell](crate::Player::farewell) for [`Reason::Kicked`]. Its unread input is discarded.
+    /// Ends a player's session: once this hook has returned or, on another map, in that map's next tick. The client
+    /// gets all that was sent to it, then the [farewell](crate::Player::farewell) for [`Reason::Kicked`]. Its unread
+    /// input is discarded.
     pub fn kick(&mut self, player: PlayerId, reason: impl Into<String>) {
         self.endings.push_back((player, Reason::Kicked(reason.into())));
     }
@@ -91,9 +115,12 @@ impl<P> Context<P> {
         }
     }
 
-    pub(crate) fn new(map: MapId, seed: u64, probe: Probe) -> Self {
+    pub(crate) fn new(Opening { id, handle, key, seed, probe, .. }: Opening) -> Self {
         Self {
-            map,
+            map: id,
+            key,
+            handle,
+            tickets: 0,
             rng: Rng::with_seed(seed),
             errors_logged: LogGate::default(),
             beat: Beat::default(),
@@ -103,8 +130,37 @@ impl<P> Context<P> {
             endings: VecDeque::new(),
             players_tick: true,
             scene_listens: true,
-            player: PhantomData,
+            waits: Waits::new(),
+            trips: OrderedMap::default(),
+            travelling: FxHashSet::default(),
+            about: None,
+            commands_before_hook: 0,
+            directory: HashMap::new(),
+            caught_up: false,
         }
+    }
+
+    pub(crate) fn new_ticket(&mut self, owner: Owner) -> Ticket {
+        self.tickets += 1;
+        Ticket { owner, issuer: self.handle, serial: self.tickets }
+    }
+
+    pub(crate) fn asker(&self, ticket: Ticket) -> Asker {
+        Asker { ticket, map: self.handle }
+    }
+
+    /// Registers a timer that is due after `delay`, or with no delay an awaited answer.
+    pub(crate) fn wait(&mut self, owner: Owner, delay: Option<Duration>, wait: Wait<P>) -> Ticket {
+        let ticket = self.new_ticket(owner);
+        // A timer's hook must not run in the tick that set it, even if timers are still to come in it.
+        let due = delay.map(|delay| self.now().saturating_add(delay.max(Duration::from_nanos(1))));
+        if self.waits.insert(ticket, wait, due) == WAITS_MAX + 1
+            && let Some(id) = owner
+        {
+            self.log_error(&anyhow::anyhow!("player {id:?} has more than {WAITS_MAX} timers and awaited answers"));
+            self.endings.push_back((id, Reason::OutOfMemory));
+        }
+        ticket
     }
 
     pub(crate) fn hook(&self) -> Hook {

@@ -32,7 +32,17 @@ impl fmt::Debug for PlayerId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CharacterId(pub u64);
 
-/// A map's number, chosen by the game.
+/// A timer, or an answer that is awaited. It stays good while its owner travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Ticket {
+    /// The player that it belongs to, or `None` for a scene.
+    #[doc(hidden)]
+    pub owner: Option<PlayerId>,
+    pub(crate) issuer: crate::host::MapHandle,
+    pub(crate) serial: u64,
+}
+
+/// A map's number, chosen by the game. Instances are numbered by the shard, from 2^30 up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MapId(pub u32);
 

@@ -4,6 +4,7 @@
 //! map is a function of its inputs.
 
 mod context;
+mod events;
 #[doc(hidden)]
 pub mod host;
 mod ids;
@@ -12,15 +13,20 @@ mod player;
 mod players;
 mod reason;
 mod scene;
+mod travel;
+mod world;
 
 pub use context::Context;
+pub use events::{JobError, PlayerEvent, SceneEvent};
 pub use fastrand::Rng;
-pub use ids::{CharacterId, MapId, PlayerId};
+pub use ids::{CharacterId, MapId, PlayerId, Ticket};
 pub use name::{Name, NameError};
 pub use player::{Player, PlayerContext};
 pub use players::Players;
 pub use reason::{Farewell, Leave, Reason};
 pub use scene::{Flow, Leaver, Scene, SceneContext};
+pub use travel::{Admission, Destination, Party, TravelError};
+pub use world::{Failure, Receipt, Recipient};
 
 /// The error of a hook. Any `std::error::Error` converts to it with `?`.
 pub type Error = anyhow::Error;

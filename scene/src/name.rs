@@ -18,9 +18,8 @@ use unicode_normalization::UnicodeNormalization;
 /// ```
 #[derive(Clone)]
 pub struct Name {
-    /// The name as typed, then its folded form.
+    /// The name as typed, a NUL, and its folded form.
     both: Arc<str>,
-    typed_bytes: usize,
 }
 
 /// Why some text is not a [`Name`].
@@ -49,17 +48,21 @@ impl Name {
         }
         // The compatibility caseless match of the Unicode Standard, definition D146.
         let folded = text.nfd().default_case_fold().nfkd().default_case_fold().nfkd();
-        let both: String = text.chars().chain(folded).collect();
-        Ok(Self { both: both.into(), typed_bytes: text.len() })
+        let both: String = text.chars().chain(['\0']).chain(folded).collect();
+        Ok(Self { both: both.into() })
     }
 
     /// The name as it was typed.
     pub fn as_str(&self) -> &str {
-        &self.both[..self.typed_bytes]
+        self.halves().0
     }
 
     fn folded(&self) -> &str {
-        &self.both[self.typed_bytes..]
+        self.halves().1
+    }
+
+    fn halves(&self) -> (&str, &str) {
+        self.both.split_once('\0').expect("a name holds its separator")
     }
 }
 

@@ -1,6 +1,6 @@
 //! The trait for the state that travels between maps.
 
-use crate::{Context, Error, Farewell, Leave, PlayerId, Players, Reason, Result, Scene};
+use crate::{Context, Error, Farewell, Leave, PlayerId, Players, Reason, Result, Scene, Ticket, TravelError};
 use mapbound_protocol::{Decode, Encode};
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
@@ -15,6 +15,11 @@ pub trait Player: Send + Sized + 'static {
     /// What a client sends once it has logged in. A message that does not decode ends the session. Use
     /// [`Rest`](mapbound_protocol::Rest) for raw bytes.
     type Message<'a>: Decode<'a>;
+
+    /// Runs once in a session, on its first map, before `on_enter`. It is the place to start timers and join topics.
+    fn on_login(&mut self, cx: &mut PlayerContext<Self>) -> Result {
+        Ok(())
+    }
 
     /// Runs when the player arrives on a map, before [`Scene::on_enter`].
     fn on_enter(&mut self, cx: &mut PlayerContext<Self>) -> Result {
@@ -37,6 +42,11 @@ pub trait Player: Send + Sized + 'static {
     /// sends still reaches the client.
     fn on_leave(&mut self, cx: &mut PlayerContext<Self>, why: &Leave) -> Result {
         Ok(())
+    }
+
+    /// Runs when a move did not happen, before the input that was held for it.
+    fn on_travel_refused(&mut self, cx: &mut PlayerContext<Self>, why: TravelError) -> Result {
+        Err(Error::new(why).context("a player could not travel"))
     }
 
     /// Runs when the map's scene has been made anew after a panic, and has seen this player enter again.
@@ -73,6 +83,13 @@ impl<P: Player> PlayerContext<'_, P> {
     /// Sends `message` to this player.
     pub fn reply(&mut self, message: impl Encode) {
         self.cx.send(self.id, message);
+    }
+
+    /// Holds this player's further messages until its `ticket` fires, is answered or is cancelled, so that
+    /// pipelined requests stay in order. They are then handled, on whichever map the player is.
+    pub fn hold_input_until(&mut self, ticket: Ticket) {
+        assert_eq!(ticket.owner, Some(self.id), "input can be held only on the player's own ticket");
+        self.cx.waits.hold_input(ticket);
     }
 
     /// The other players on the map.

@@ -1,7 +1,8 @@
 //! The state of the players on one map, and which of it the running hook could have changed.
 
-use crate::{OrderedMap, PlayerId};
+use crate::{OrderedMap, PlayerId, Recipient};
 use std::ops::{Index, IndexMut};
+use std::sync::Arc;
 
 /// The players on a map. It is apart from the context, so a hook can change them and send in one loop.
 ///
@@ -22,8 +23,11 @@ pub(crate) struct Seat<P> {
     /// `None` while the player's own hook has it, and once it is tainted.
     state: Option<Box<P>>,
     borrowed_in: u64,
+    claims: Arc<[Recipient]>,
     /// Whether the present scene has seen this player enter, and so is owed a leave.
     pub(crate) in_scene: bool,
+    /// Whether the closing map has tried to send this player to its exit.
+    pub(crate) shown_exit: bool,
 }
 
 impl<P> Seat<P> {
@@ -76,14 +80,14 @@ impl<P> Players<P> {
         Self { seats: OrderedMap::default(), hook: 0, absent: 0 }
     }
 
-    pub(crate) fn insert(&mut self, id: PlayerId, state: Box<P>) {
-        self.seats.insert(id, Seat { state: Some(state), borrowed_in: 0, in_scene: false });
+    pub(crate) fn insert(&mut self, id: PlayerId, state: Box<P>, claims: Arc<[Recipient]>) {
+        self.seats.insert(id, Seat { state: Some(state), claims, borrowed_in: 0, in_scene: false, shown_exit: false });
     }
 
-    /// Frees a seat whose state has been taken.
-    pub(crate) fn remove(&mut self, id: PlayerId) {
-        self.seats.swap_remove(&id);
+    /// Frees a seat whose state has been taken, and gives its claims.
+    pub(crate) fn remove(&mut self, id: PlayerId) -> Arc<[Recipient]> {
         self.absent -= 1;
+        self.seats.swap_remove(&id).expect("a player leaves once").claims
     }
 
     pub(crate) fn begin_hook(&mut self) {

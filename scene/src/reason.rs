@@ -51,12 +51,16 @@ pub enum Reason {
     /// The client's unsent output passed `limits.backlog_bytes_max`.
     #[error("the client fell too far behind")]
     SlowReader,
-    /// All inboxes or all backlogs together reached their limit, and this client's was among the largest.
+    /// All inboxes or all backlogs reached their limit and this client's was among the largest; or the player had
+    /// too many timers or topics; or its stalled map had no room for a message to it.
     #[error("the server is short of memory for this connection")]
     OutOfMemory,
     /// A hook that could have changed this player panicked.
     #[error("the server hit an error; log in again")]
     Panic,
+    /// The client has caused too many panics, and must wait out `limits.panic_ban`.
+    #[error("this client keeps causing errors on the server; try again later")]
+    ShutOut,
     /// The shard is stopping.
     #[error("the server is shutting down")]
     Shutdown,
@@ -78,6 +82,7 @@ impl Reason {
         Self::AddressFull,
         Self::SlowReader,
         Self::OutOfMemory,
+        Self::ShutOut,
         Self::Shutdown,
     ];
 
@@ -101,6 +106,7 @@ impl Reason {
             Self::SlowReader => "slow_reader",
             Self::OutOfMemory => "out_of_memory",
             Self::Panic => "panic",
+            Self::ShutOut => "shut_out",
             Self::Shutdown => "shutdown",
         }
     }
@@ -110,6 +116,8 @@ impl Reason {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Leave {
+    /// The player is moving to this map. The last leave of every session is `Ended`.
+    Travel(crate::MapId),
     /// The session is over.
     Ended(Reason),
 }

@@ -1,6 +1,6 @@
 //! The trait for a map's state and rules.
 
-use crate::{Context, Error, Leave, Player, PlayerId, Players, Result};
+use crate::{Admission, Context, Error, Leave, Party, Player, PlayerId, Players, Result};
 use std::ops::{Deref, DerefMut};
 
 /// A map's state and rules.
@@ -16,6 +16,17 @@ pub trait Scene: Send + Sized + 'static {
     /// Runs before any other hook of this scene.
     fn on_open(&mut self, cx: &mut SceneContext<Self>) -> Result {
         Ok(())
+    }
+
+    /// Decides whether travellers may come, once there are seats for them. An `Err` refuses them. It may run
+    /// between ticks. A login's first map is not asked: the login has decided.
+    fn on_admit(
+        &mut self,
+        cx: &mut SceneContext<Self>,
+        players: &mut Players<Self::Player>,
+        party: Party,
+    ) -> Result<Admission> {
+        Ok(Admission::Admit)
     }
 
     /// Runs when a player arrives, after [`Player::on_enter`].

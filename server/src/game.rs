@@ -28,6 +28,7 @@ pub(crate) struct Plan {
     pub(crate) maps: Vec<MapId>,
     pub(crate) settings: MapSettings,
     pub(crate) sleeps: bool,
+    pub(crate) exit: Option<MapId>,
 }
 
 impl<P: Player> Game<P> {
@@ -70,7 +71,8 @@ impl<P: Player> Game<P> {
 
 /// A kind of map: how to make its scene, and how to run it.
 ///
-/// The config can override the tick and the capacity, under `[maps.NAME]` or `[maps.NUMBER]`.
+/// Its maps open with the shard, through [`Context::open_map`](crate::Context::open_map), or as
+/// [instances](crate::Destination::instance). The config can override the tick, the capacity and the empty timeout, under `[maps.NAME]` or `[maps.NUMBER]`.
 ///
 /// ```
 /// use mapbound::prelude::*;
@@ -93,7 +95,8 @@ impl<P: Player> Blueprint<P> {
     /// for these maps in the config and the log. An `Err` for a map that opens with the shard stops the start.
     pub fn new<S: Scene<Player = P>>(name: &str, create: impl Fn(MapId) -> Result<S> + Send + Sync + 'static) -> Self {
         let (name, factory) = (name.to_lowercase(), host::factory(create));
-        let plan = Plan { name, factory, maps: Vec::new(), settings: MapSettings::default(), sleeps: false };
+        let plan =
+            Plan { name, factory, maps: Vec::new(), settings: MapSettings::default(), sleeps: false, exit: None };
         Self { plan, player: PhantomData }
     }
 
@@ -115,7 +118,19 @@ impl<P: Player> Blueprint<P> {
         self
     }
 
-    /// Stops ticking a map while it is empty, so that it costs no CPU.
+    /// Sets how long an instance may stand empty before it is freed: 30 s by default.
+    pub fn empty_timeout(mut self, time: Duration) -> Self {
+        self.plan.settings.empty_timeout = Some(time);
+        self
+    }
+
+    /// Sets where the players go when one of these maps closes or keeps failing. Otherwise their sessions end.
+    pub fn exit(mut self, map: impl Into<MapId>) -> Self {
+        self.plan.exit = Some(map.into());
+        self
+    }
+
+    /// Stops ticking a map while it is empty, so that it costs no CPU. A timer or an event wakes it for a tick.
     pub fn sleep_when_empty(mut self) -> Self {
         self.plan.sleeps = true;
         self

@@ -17,6 +17,7 @@ mod link;
 mod login;
 mod runtime;
 mod stats;
+pub mod testing;
 
 pub use cli::Cli;
 pub use config::{Config, ConfigError};
@@ -26,8 +27,9 @@ pub use login::{LoginContext, Step};
 pub use mapbound_client as client;
 pub use mapbound_protocol as protocol;
 pub use mapbound_scene::{
-    CharacterId, Context, Error, Farewell, Flow, Leave, Leaver, MapId, Name, NameError, Player, PlayerContext,
-    PlayerId, Players, Reason, Result, Rng, Scene, SceneContext,
+    Admission, CharacterId, Context, Destination, Error, Failure, Farewell, Flow, JobError, Leave, Leaver, MapId, Name,
+    NameError, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason, Receipt, Recipient, Result, Rng,
+    Scene, SceneContext, SceneEvent, Ticket, TravelError,
 };
 pub use runtime::Shard;
 pub use stats::{MapStats, Stats};
@@ -36,7 +38,8 @@ pub use stats::{MapStats, Stats};
 pub mod prelude {
     pub use crate::protocol::{Decode, Encode, Rest};
     pub use crate::{
-        Blueprint, Context, Farewell, Flow, Game, Leave, Leaver, LoginContext, MapId, Name, Player, PlayerContext,
-        PlayerId, Players, Reason, Result, Scene, SceneContext, Step,
+        Admission, Blueprint, Context, Destination, Failure, Farewell, Flow, Game, Leave, Leaver, LoginContext, MapId,
+        Name, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason, Result, Scene, SceneContext,
+        SceneEvent, Step, Ticket, TravelError,
     };
 }

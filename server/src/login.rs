@@ -3,7 +3,7 @@
 //! Each step runs on a login thread and may block. Between steps a client holds no thread, however slow it is.
 
 use crate::protocol::{self, Decode, DecodeError, Encode, frame};
-use crate::{CharacterId, Farewell, MapId, Name, Player, Reason, Result};
+use crate::{CharacterId, Destination, Farewell, Name, Player, Reason, Result};
 use mapbound_scene::host::contain;
 use std::any::Any;
 use std::net::IpAddr;
@@ -26,12 +26,8 @@ pub(crate) struct Effects {
     pub(crate) deadline: Option<Duration>,
 }
 
-/// Something that only one session may hold.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Claim {
-    Name(Name),
-    Character(CharacterId),
-}
+/// A name or a character, which only one session may hold, and which letters can be addressed to.
+pub(crate) type Claim = crate::Recipient;
 
 impl<'a> LoginContext<'a> {
     /// Decodes the message that started this step. Passing the error on with `?` closes the connection with
@@ -96,14 +92,14 @@ pub struct Step<P>(Decision<P>);
 type StepFn<P> = Box<dyn FnOnce(&mut LoginContext) -> Result<Step<P>> + Send>;
 
 enum Decision<P> {
-    Enter(MapId, P),
+    Enter(Destination, P),
     Refuse(String),
     Continue { step: StepFn<P>, reads: bool },
 }
 
 impl<P: Player> Step<P> {
     /// Starts a session on `map`. Messages that the client sent behind its login are handled there, in order.
-    pub fn enter(map: impl Into<MapId>, player: P) -> Self {
+    pub fn enter(map: impl Into<Destination>, player: P) -> Self {
         Self(Decision::Enter(map.into(), player))
     }
 
@@ -130,7 +126,7 @@ pub(crate) type Exchange = Box<dyn FnOnce(IpAddr, &[u8]) -> (Effects, Verdict) +
 pub(crate) type FirstExchange = Box<dyn Fn() -> Exchange + Send>;
 
 pub(crate) enum Verdict {
-    Enter(MapId, Box<dyn Any + Send>),
+    Enter(Destination, Box<dyn Any + Send>),
     Continue {
         exchange: Exchange,
         reads: bool,

@@ -30,6 +30,14 @@ pub struct Stats {
     pub hook_errors: u64,
     /// Hooks that panicked.
     pub hook_panics: u64,
+    /// Players who have moved from one map to another.
+    pub moves: u64,
+    /// Jobs that are waiting or running.
+    pub jobs: usize,
+    /// Jobs that gave an error, or were not run.
+    pub failed_jobs: u64,
+    /// Requests that came to a [`Failure`](crate::Failure).
+    pub failed_requests: u64,
     /// The open maps.
     pub maps: BTreeMap<MapId, MapStats>,
 }

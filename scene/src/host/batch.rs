@@ -1,64 +1,75 @@
-//! What goes into a tick and what comes out. Both are reused from tick to tick.
+//! What goes into a map's turn on a scene thread, and what comes out. Both are reused from turn to turn.
 
-use super::{Mail, recycle};
+use super::{Arrival, Command, Journey, Mail, Notice, recycle};
 use crate::{PlayerId, Reason};
-use std::any::Any;
 use std::ops::Range;
 use std::time::Duration;
 
-/// A tick's place in time.
+/// What a turn is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Turn {
+    /// Everything.
+    #[default]
+    Tick,
+    /// All but timers and heartbeats: for a map that is closing, or whose next tick is beyond the flush interval.
+    Errands,
+    /// Only the journeys, so that a move need not wait for three ticks in a row. What its hooks send to the
+    /// players who stay is kept for the next flush.
+    Travel,
+}
+
+/// A turn's place in time.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Beat {
-    /// When the tick was due.
+    /// What the turn is for.
+    pub turn: Turn,
+    /// When it was due.
     pub now: Duration,
-    /// The time since the last one.
+    /// The time from the tick before the latest to the latest.
     pub dt: Duration,
-    /// How many came before.
+    /// The number of the latest tick.
     pub tick: u64,
 }
 
-/// A player on the way to a map.
-pub struct Arrival {
-    /// The session.
-    pub id: PlayerId,
-    /// The game's player type.
-    pub state: Box<dyn Any + Send>,
+/// The journeys that wait for a map.
+#[derive(Default)]
+pub struct Journeys {
+    /// Parties that ask to come.
+    pub inbound: Vec<Journey>,
+    /// Parties that have been admitted elsewhere.
+    pub outbound: Vec<Journey>,
 }
 
-/// Everything that reached a map since its last tick, in the order it is handled.
+/// Everything that reached a map since its last turn, in the order it is handled.
 #[derive(Default)]
 pub struct Input {
-    /// When the tick is.
+    /// When the turn is.
     pub beat: Beat,
-    /// Players to enter.
-    pub arrivals: Vec<Arrival>,
+    /// What came from the rest of the shard.
+    pub notices: Vec<Notice>,
     pub(super) frames: Vec<u8>,
     pub(super) senders: Vec<(PlayerId, Range<usize>)>,
-    /// Sessions that end after their messages.
-    pub endings: Vec<(PlayerId, Reason)>,
-    /// Closes the map, and ends every session on it for this reason.
+    /// Travel.
+    pub journeys: Journeys,
+    /// Has the map send its players away, for this reason.
     pub close: Option<Reason>,
+    /// Nobody else is on the way to this closing map.
+    pub last: bool,
 }
 
 impl Input {
     /// Adds whole frames, headers included, that `from` sent.
+    #[inline]
     pub fn push_frames(&mut self, from: PlayerId, frames: &[u8]) {
         let start = self.frames.len();
         self.frames.extend_from_slice(frames);
         self.senders.push((from, start..self.frames.len()));
     }
 
-    /// Whether there is nothing for a tick to handle.
-    pub fn is_empty(&self) -> bool {
-        self.arrivals.is_empty() && self.senders.is_empty() && self.endings.is_empty() && self.close.is_none()
-    }
-
     pub(super) fn clear(&mut self) {
-        recycle(&mut self.arrivals);
+        recycle(&mut self.notices);
         recycle(&mut self.frames);
         recycle(&mut self.senders);
-        recycle(&mut self.endings);
-        self.close = None;
     }
 }
 
@@ -72,25 +83,39 @@ pub struct Ended {
     pub farewell: Vec<u8>,
 }
 
-/// Everything that a tick asks of the shard, in the order it is carried out.
+/// Everything that a turn asks of the shard, in the order it is carried out.
 #[derive(Default)]
 pub struct Output {
     /// What to write to each client.
     pub mail: Mail,
+    /// Players whose doing a panic was.
+    pub blamed: Vec<PlayerId>,
     /// Sessions that are over.
     pub ended: Vec<Ended>,
+    /// Each outbound journey with those who left on it, or with nobody if the party had broken up.
+    pub departures: Vec<(Journey, Vec<Arrival>)>,
+    /// The rest.
+    pub commands: Vec<Command>,
+    /// When the earliest timer is due.
+    pub alarm: Option<Duration>,
     /// How many hooks failed with an error.
     pub errors: u64,
-    /// How many hooks panicked.
-    pub panics: u64,
-    /// The map has closed, and must not tick again.
+    /// The message of each panic.
+    pub panics: Vec<String>,
+    /// The map takes no more players.
+    pub closing: bool,
+    /// The map has closed, and must have no more turns.
     pub closed: bool,
 }
 
 impl Output {
     pub(super) fn clear(&mut self) {
         self.mail.clear();
+        self.blamed.clear();
         recycle(&mut self.ended);
-        (self.errors, self.panics) = (0, 0);
+        recycle(&mut self.departures);
+        recycle(&mut self.commands);
+        self.errors = 0;
+        self.panics.clear();
     }
 }

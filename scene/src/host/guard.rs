@@ -3,8 +3,8 @@
 //! A panic taints what the hook could have changed: its own player or scene, and whatever else it borrowed
 //! mutably. Tainted state is dropped at once, so no later hook can see it.
 
-use super::Hook;
 use super::map::Stage;
+use super::{Command, Hook};
 use crate::{Error, Player, PlayerContext, PlayerId, Players, Reason, Result, Scene, SceneContext};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -27,6 +27,15 @@ pub(super) fn discard<T>(value: T) {
 pub(super) struct Panicked;
 
 impl<S: Scene> Stage<S> {
+    /// `about` is the player whose doing a panic would be.
+    #[inline]
+    pub(super) fn begin_hook(&mut self, hook: Hook, about: Option<PlayerId>) {
+        self.cx.probe.set(hook);
+        self.cx.about = about;
+        self.cx.commands_before_hook = self.cx.output.commands.len();
+        self.players.begin_hook();
+    }
+
     /// Runs a hook of the scene, if there is one. Gives `None` if it did not run or returned an error.
     pub(super) fn scene_hook<T>(
         &mut self,
@@ -34,10 +43,9 @@ impl<S: Scene> Stage<S> {
         about: Option<PlayerId>,
         call: impl FnOnce(&mut S, &mut SceneContext<S>, &mut Players<S::Player>) -> Result<T>,
     ) -> Result<Option<T>, Panicked> {
+        self.begin_hook(hook, about);
         let Some(scene) = &mut self.scene else { return Ok(None) };
         let (mut cx, players) = (SceneContext { cx: &mut self.cx }, &mut self.players);
-        cx.probe.set(hook);
-        players.begin_hook();
         let outcome = contain(|| {
             let (value, error) = separate(call(scene, &mut cx, players));
             for error in cx.errors(error) {
@@ -45,7 +53,7 @@ impl<S: Scene> Stage<S> {
             }
             value
         });
-        outcome.map_err(|panic| self.taint(&panic, about, true))
+        outcome.map_err(|panic| self.taint(panic, true))
     }
 
     /// Runs a hook of a player, if that player is here and untainted.
@@ -70,8 +78,7 @@ impl<S: Scene> Stage<S> {
         id: PlayerId,
         call: impl FnOnce(&mut S::Player, &mut PlayerContext<S::Player>) -> Result,
     ) -> Result<(), Panicked> {
-        self.cx.probe.set(hook);
-        self.players.begin_hook();
+        self.begin_hook(hook, Some(id));
         let scene = self.scene.as_mut().map(|scene| scene as &mut dyn Any);
         let mut cx = PlayerContext { cx: &mut self.cx, id, others: &mut self.players, scene, scene_borrowed: false };
         let outcome = contain(|| {
@@ -81,24 +88,25 @@ impl<S: Scene> Stage<S> {
             }
         });
         let scene_borrowed = cx.scene_borrowed;
-        outcome.map_err(|panic| self.taint(&panic, Some(id), scene_borrowed))
+        outcome.map_err(|panic| self.taint(panic, scene_borrowed))
     }
 
     #[cold]
-    pub(super) fn taint(&mut self, panic: &str, about: Option<PlayerId>, scene: bool) -> Panicked {
-        self.cx.output.panics += 1;
-        self.cx.outbox.error = None;
-        let borrowed = self.players.borrowed();
+    pub(super) fn taint(&mut self, panic: String, scene: bool) -> Panicked {
+        self.cx.undo_hook();
+        let (about, borrowed) = (self.cx.about, self.players.borrowed());
         if let Some(suppressed) = self.panics_logged.admit(self.cx.now()) {
             let (map, hook, others) = (self.cx.map().0, self.cx.hook().name(), borrowed.len());
             tracing::error!(map, hook, player = ?about, ?panic, others, restart = scene, suppressed, "a hook panicked");
         }
+        self.cx.output.panics.push(panic);
+        self.cx.output.blamed.extend(about);
         for id in borrowed.into_iter().chain(about).rev() {
             discard(self.players.take(id));
             self.cx.endings.push_front((id, Reason::Panic));
         }
         if scene {
-            discard(self.scene.take());
+            discard((self.scene.take(), self.cx.waits.take(None)));
             if about.is_none() {
                 self.failures.push_back(self.cx.now());
             }
@@ -108,6 +116,17 @@ impl<S: Scene> Stage<S> {
 }
 
 impl<P> crate::Context<P> {
+    /// Withdraws what a hook asked of the shard. A gift that outlived its tainted giver would exist twice.
+    fn undo_hook(&mut self) {
+        self.outbox.error = None;
+        for command in self.output.commands.split_off(self.commands_before_hook) {
+            if let Command::Travel(journey, _) = &command {
+                self.end_trip(journey.ticket);
+            }
+            discard(command);
+        }
+    }
+
     /// What the hook that just returned has to answer for.
     #[inline]
     fn errors(&mut self, returned: Option<Error>) -> Vec<Error> {

@@ -16,6 +16,8 @@ pub struct Mail {
     /// Every recipient's chain of spans, in one allocation.
     pub(super) spans: Vec<Span>,
     pub(super) routes: Vec<Route>,
+    /// Everyone has a route. Otherwise only those who left have, and the frames are still needed.
+    pub(super) sealed: bool,
 }
 
 #[derive(Default)]
@@ -76,10 +78,18 @@ impl Mail {
         self.routes.iter().map(|route| Parcel { mail: self, route })
     }
 
+    /// Whether nothing has been sent since the last flush.
+    pub fn is_empty(&self) -> bool {
+        self.shared.end() == 0 && self.spans.is_empty()
+    }
+
+    /// Forgets what has been written out.
     pub(super) fn clear(&mut self) {
-        self.shared.clear();
-        self.private.clear();
-        recycle(&mut self.spans);
+        if std::mem::take(&mut self.sealed) {
+            self.shared.clear();
+            self.private.clear();
+            recycle(&mut self.spans);
+        }
         recycle(&mut self.routes);
     }
 }

@@ -1,11 +1,12 @@
-//! The tick of one map: which hooks run, and in what order.
+//! One map's turn on a scene thread: what runs, and in what order.
 //!
-//! A map is owned by whichever thread is ticking it, and by the reactor between ticks.
+//! A map is owned by whichever thread is running it, and by the reactor between turns.
 
 use super::guard::{contain, discard};
-use super::{Arrival, Ended, Hook, Input, LogGate, Output, Probe};
-use crate::{Context, Farewell, Flow, Leave, Leaver, MapId, Player, PlayerId, Players, Reason, Result, Scene};
-use mapbound_protocol::{decode, frame};
+use super::input::Unread;
+use super::{Hook, Input, LogGate, MapHandle, Output, Probe, Turn};
+use crate::{Context, MapId, OrderedMap, Player, PlayerId, Players, Reason, Result, Scene};
+use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,20 +17,29 @@ const FAILURE_WINDOW: Duration = Duration::from_secs(60);
 
 /// A map, whatever its scene type.
 pub trait Map: Send {
-    /// Makes the scene now, so that an error can stop the shard from starting. Otherwise the first tick does.
+    /// Makes the scene now, so that an error can stop the shard from starting. Otherwise the first turn does.
     fn prepare(&mut self) -> Result;
 
-    /// Runs one tick and empties `input`. It never panics because of the game.
-    fn tick(&mut self, input: &mut Input);
+    /// Runs one turn and empties `input`. It never panics because of the game.
+    fn run(&mut self, input: &mut Input);
 
-    /// What the last tick produced.
+    /// What the last turn produced.
     fn output(&mut self) -> &mut Output;
+
+    /// The scene and the [`Players`], for a test to look at.
+    fn state(&self) -> (Option<&dyn Any>, &dyn Any);
 }
 
 /// What a new map is given.
 pub struct Opening {
     /// Its number.
     pub id: MapId,
+    /// The shard's name for this opening.
+    pub handle: MapHandle,
+    /// Its key, if it is an instance.
+    pub key: Option<Box<str>>,
+    /// Where its players go when it closes.
+    pub exit: Option<MapId>,
     /// The seed of its random numbers.
     pub seed: u64,
     /// Where it shows the hook that it is in.
@@ -44,32 +54,38 @@ type Constructor<S> = Arc<dyn Fn(MapId) -> Result<S> + Send + Sync>;
 /// The factory of maps whose scenes `create` makes, at first and after each panic.
 pub fn factory<S: Scene>(create: impl Fn(MapId) -> Result<S> + Send + Sync + 'static) -> Factory {
     let create: Constructor<S> = Arc::new(create);
-    Box::new(move |Opening { id, seed, probe }| {
+    Box::new(move |opening| {
         Box::new(Stage {
             scene: None,
             players: Players::new(),
-            cx: Context::new(id, seed, probe),
+            exit: opening.exit,
+            cx: Context::new(opening),
+            unread: OrderedMap::default(),
+            endings_after_input: Vec::new(),
             failures: VecDeque::new(),
             panics_logged: LogGate::default(),
+            closing: None,
             prepared: None,
             create: create.clone(),
-            closing: None,
         })
     })
 }
 
 /// A scene with its players.
 pub(super) struct Stage<S: Scene> {
-    /// `None` before the first tick, from a panic to the restart, and once closed.
+    /// `None` before the first turn, from a panic to the restart, and once it has closed or been given up.
     pub(super) scene: Option<S>,
     pub(super) players: Players<S::Player>,
     pub(super) cx: Context<S::Player>,
+    pub(super) unread: OrderedMap<PlayerId, Unread>,
+    pub(super) endings_after_input: Vec<(PlayerId, Reason)>,
     /// When the scene failed with no player to blame.
     pub(super) failures: VecDeque<Duration>,
     pub(super) panics_logged: LogGate,
+    pub(super) closing: Option<Reason>,
+    pub(super) exit: Option<MapId>,
     prepared: Option<S>,
     create: Constructor<S>,
-    closing: Option<Reason>,
 }
 
 impl<S: Scene> Map for Stage<S> {
@@ -78,82 +94,57 @@ impl<S: Scene> Map for Stage<S> {
         Ok(())
     }
 
-    fn tick(&mut self, input: &mut Input) {
+    fn run(&mut self, input: &mut Input) {
+        let turn = input.beat.turn;
         self.cx.beat = input.beat;
+        self.cx.caught_up = false;
         self.cx.output.clear();
         self.settle();
-        for arrival in input.arrivals.drain(..) {
-            self.enter(arrival);
+        if turn != Turn::Travel {
+            self.handle_input(input);
         }
-        for (from, range) in &input.senders {
-            self.handle_frames(*from, &input.frames[range.clone()]);
-        }
-        self.cx.endings.extend(input.endings.drain(..));
-        self.settle();
-        self.closing = self.closing.take().or(input.close.take());
-        if self.closing.is_none() {
+        self.handle_journeys(&mut input.journeys);
+        self.closing = input.close.take().or(self.closing.take());
+        if turn == Turn::Tick && self.closing.is_none() {
             self.heartbeats();
         }
-        if let Some(reason) = self.closing.clone() {
-            self.close(&reason);
+        if turn != Turn::Travel {
+            self.close(std::mem::take(&mut input.last));
+            self.cx.outbox.seal(&mut self.cx.output.mail);
         }
-        self.cx.outbox.seal(&mut self.cx.output.mail);
+        self.cx.output.alarm = self.cx.waits.next_due();
+        self.cx.output.closing = self.closing.is_some();
         self.cx.probe.set(Hook::Waiting);
-        input.clear();
     }
 
     fn output(&mut self) -> &mut Output {
         &mut self.cx.output
     }
+
+    fn state(&self) -> (Option<&dyn Any>, &dyn Any) {
+        (self.scene.as_ref().or(self.prepared.as_ref()).map(|scene| scene as &dyn Any), &self.players)
+    }
 }
 
 impl<S: Scene> Stage<S> {
-    fn enter(&mut self, Arrival { id, state }: Arrival) {
-        self.players.insert(id, state.downcast().expect("a shard has one player type"));
-        self.cx.outbox.join(&self.cx.output.mail, id);
-        self.player_hook(Hook::PlayerEnter, id, |player, cx| player.on_enter(cx));
-        self.enter_scene(id);
+    fn handle_input(&mut self, input: &mut Input) {
+        for notice in input.notices.drain(..) {
+            self.handle_notice(notice);
+        }
+        self.cx.catch_up();
+        self.expire_trips();
+        if input.beat.turn == Turn::Tick {
+            self.fire_timers();
+        }
+        self.resume_input();
+        for (from, range) in &input.senders {
+            self.receive(*from, &input.frames[range.clone()]);
+        }
+        for (id, reason) in std::mem::take(&mut self.endings_after_input) {
+            self.receive_ending(id, reason);
+        }
         self.settle();
-    }
-
-    fn enter_scene(&mut self, id: PlayerId) {
-        if self.scene.is_some() && self.players.get(id).is_some() {
-            self.players.seats[&id].in_scene = true;
-            _ = self.scene_hook(Hook::SceneEnter, Some(id), |scene, cx, players| scene.on_enter(cx, players, id));
-        }
-    }
-
-    fn handle_frames(&mut self, from: PlayerId, mut frames: &[u8]) {
-        while let Ok(Some((body, rest))) = frame::split(frames, usize::MAX) {
-            frames = rest;
-            if self.closing.is_some() || self.players.get(from).is_none() {
-                return;
-            }
-            if !body.is_empty() {
-                self.handle_message(from, body);
-                self.settle();
-            }
-        }
-    }
-
-    /// Each hook decodes inside its own guard, since a game may write `Decode` by hand.
-    fn handle_message(&mut self, from: PlayerId, body: &[u8]) {
-        let mut unreadable = None;
-        let mut read = || decode(body).map_err(|error| unreadable = Some(error)).ok();
-        let passed = !self.cx.scene_listens || {
-            let flow = self.scene_hook(Hook::SceneMessage, Some(from), |scene, cx, players| {
-                read().map_or(Ok(Flow::Done), |message| scene.on_message(cx, players, from, message))
-            });
-            matches!(flow, Ok(Some(Flow::Pass)))
-        };
-        if passed {
-            self.player_hook(Hook::PlayerMessage, from, |player, cx| {
-                read().map_or(Ok(()), |message| player.on_message(cx, message))
-            });
-        }
-        if let Some(error) = unreadable {
-            self.cx.endings.push_back((from, Reason::BadMessage(error)));
-        }
+        input.clear();
     }
 
     fn heartbeats(&mut self) {
@@ -168,43 +159,19 @@ impl<S: Scene> Stage<S> {
     }
 
     /// A copy of the ids, for a loop whose hooks may move the seats.
-    fn everyone(&self) -> Vec<PlayerId> {
+    pub(super) fn everyone(&self) -> Vec<PlayerId> {
         self.players.seats.keys().copied().collect()
     }
 
     /// Carries out what hooks have left to be done after them, until nothing is left.
     #[inline]
-    fn settle(&mut self) {
+    pub(super) fn settle(&mut self) {
         while !self.cx.endings.is_empty() || (self.scene.is_none() && self.closing.is_none()) {
             match self.cx.endings.pop_front() {
                 Some((id, reason)) => self.end(id, reason),
                 None => self.start_scene(),
             }
         }
-    }
-
-    fn end(&mut self, id: PlayerId, reason: Reason) {
-        if self.players.seats.contains_key(&id) {
-            discard(self.leave(id, &Leave::Ended(reason.clone())));
-            let farewell = Farewell::frames::<S::Player>(&reason);
-            self.cx.output.ended.push(Ended { id, reason, farewell });
-        }
-    }
-
-    /// Runs the leave hooks and frees the seat. Gives the player's state, unless it is tainted.
-    fn leave(&mut self, id: PlayerId, why: &Leave) -> Option<Box<S::Player>> {
-        let mut state = self.players.take(id).map(|(_, state)| state);
-        if self.players.seats[&id].in_scene {
-            let leaver = Leaver { id, state: state.as_deref_mut(), why };
-            let left = self.scene_hook(Hook::SceneLeave, Some(id), |scene, cx, all| scene.on_leave(cx, all, leaver));
-            discard(state.take_if(|_| left.is_err()));
-        }
-        discard(state.take_if(|state| {
-            self.player_hook_on(state, Hook::PlayerLeave, id, |player, cx| player.on_leave(cx, why)).is_err()
-        }));
-        self.players.remove(id);
-        self.cx.outbox.leave(&mut self.cx.output.mail, id);
-        state
     }
 
     /// Makes a scene and shows it the players who are here already, or gives the map up.
@@ -220,17 +187,17 @@ impl<S: Scene> Stage<S> {
             self.closing = Some(Reason::MapClosed);
             return;
         }
-        self.cx.probe.set(Hook::Create);
-        self.players.begin_hook();
+        self.begin_hook(Hook::Create, None);
         self.players.seats.values_mut().for_each(|seat| seat.in_scene = false);
         let prepared = self.prepared.take();
         match contain(|| prepared.map_or_else(|| (self.create)(map), Ok)) {
             Ok(Ok(scene)) => self.scene = Some(scene),
             Ok(Err(error)) => {
+                self.cx.output.errors += 1;
                 self.cx.log_error(&error);
                 self.failures.push_back(now);
             }
-            Err(panic) => _ = self.taint(&panic, None, true),
+            Err(panic) => _ = self.taint(panic, true),
         }
         _ = self.scene_hook(Hook::SceneOpen, None, |scene, cx, _| scene.on_open(cx));
         let stayed = self.everyone();
@@ -242,11 +209,15 @@ impl<S: Scene> Stage<S> {
         }
     }
 
-    fn close(&mut self, reason: &Reason) {
-        self.cx.endings.extend(self.everyone().into_iter().map(|id| (id, reason.clone())));
-        self.settle();
-        _ = self.scene_hook(Hook::SceneClose, None, |scene, cx, _| scene.on_close(cx));
-        discard(self.scene.take());
-        self.cx.output.closed = true;
+    /// Takes a closing map as far as it can go for now.
+    fn close(&mut self, last: bool) {
+        let Some(reason) = self.closing.clone() else { return };
+        self.evacuate(&reason);
+        if last && self.players.seats.is_empty() {
+            _ = self.scene_hook(Hook::SceneClose, None, |scene, cx, _| scene.on_close(cx));
+            self.settle();
+            discard((self.scene.take(), self.cx.waits.take(None)));
+            self.cx.output.closed = true;
+        }
     }
 }

@@ -2,19 +2,32 @@
 
 mod batch;
 mod guard;
+mod input;
 mod log_gate;
 mod mail;
 mod map;
+mod notices;
 mod outbox;
+mod post;
+mod presence;
 mod probe;
+mod waits;
 
-pub use batch::{Arrival, Beat, Ended, Input, Output};
+pub use crate::travel::Place;
+pub use batch::{Beat, Ended, Input, Journeys, Output, Turn};
 pub use guard::contain;
 pub use log_gate::LogGate;
 pub use mail::{Mail, Parcel};
 pub use map::{Factory, Map, Opening, factory};
+pub use notices::report_unheard;
 pub(crate) use outbox::Outbox;
+pub use post::{
+    Arrival, Asker, Audience, Body, Command, Encoded, Journey, Letter, MapHandle, Notice, Request, Sealed, Work,
+};
+pub use presence::Luggage;
 pub use probe::{Hook, Probe};
+pub use waits::{Answer, Call, Target};
+pub(crate) use waits::{Owner, Wait, Waits};
 
 /// Empties a buffer that is reused every tick, and gives back the memory of a spike.
 fn recycle<T>(buffer: &mut Vec<T>) {

@@ -58,8 +58,16 @@ impl Cursor {
 }
 
 impl Outbox {
-    pub(crate) fn send(&mut self, mail: &mut Mail, to: impl IntoIterator<Item = PlayerId>, message: impl Encode) {
-        let Some(range) = self.encoded(mail.private.push(message)) else { return };
+    /// Sends a run of messages to each of `to`, at one span each however long the run is.
+    pub(crate) fn send(
+        &mut self,
+        mail: &mut Mail,
+        to: impl IntoIterator<Item = PlayerId>,
+        messages: impl IntoIterator<Item = impl Encode>,
+    ) {
+        let start = mail.private.end();
+        messages.into_iter().for_each(|message| _ = self.checked(mail.private.push(message)));
+        let range = start..mail.private.end();
         for id in to {
             if let Some(cursor) = self.audience.get_mut(&id) {
                 cursor.skip(&mut mail.spans, mail.shared.end()..mail.shared.end());
@@ -69,10 +77,14 @@ impl Outbox {
     }
 
     pub(crate) fn broadcast(&mut self, mail: &mut Mail, except: Option<PlayerId>, message: impl Encode) {
-        let Some(range) = self.encoded(mail.shared.push(message)) else { return };
+        let Some(range) = self.checked(mail.shared.push(message)) else { return };
         if let Some(cursor) = except.and_then(|id| self.audience.get_mut(&id)) {
             cursor.skip(&mut mail.spans, range);
         }
+    }
+
+    pub(crate) fn reaches(&self, id: PlayerId) -> bool {
+        self.audience.contains_key(&id)
     }
 
     pub(super) fn join(&mut self, mail: &Mail, id: PlayerId) {
@@ -87,13 +99,15 @@ impl Outbox {
 
     /// Ends the tick: addresses the mail, and rewinds every cursor.
     pub(super) fn seal(&mut self, mail: &mut Mail) {
-        if mail.shared.end() > 0 || !mail.spans.is_empty() {
+        mail.sealed = true;
+        if !mail.is_empty() {
             self.audience.iter_mut().for_each(|(&id, cursor)| std::mem::take(cursor).post(id, mail));
         }
     }
 
+    /// Keeps the error for the end of the hook.
     #[inline]
-    fn encoded(&mut self, pushed: Result<Range<usize>, EncodeError>) -> Option<Range<usize>> {
-        pushed.map_err(|error| _ = self.error.get_or_insert(error)).ok()
+    pub(crate) fn checked<T>(&mut self, encoded: Result<T, EncodeError>) -> Option<T> {
+        encoded.map_err(|error| _ = self.error.get_or_insert(error)).ok()
     }
 }

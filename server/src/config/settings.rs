@@ -28,6 +28,7 @@ section!(Settings {
     net: Net = Net::default(),
     limits: Limits = Limits::default(),
     login: Login = Login::default(),
+    jobs: Jobs = Jobs::default(),
     shard: Process = Process::default(),
     log: Log = Log::default(),
     maps: BTreeMap<String, MapSettings> = BTreeMap::new(),
@@ -52,11 +53,22 @@ section!(Limits {
     backlog_bytes_max: usize = 4 * MIB => "positive",
     backlog_droppable_bytes_max: usize = 64 * KIB => "positive",
     backlog_total_bytes_max: usize = 512 * MIB => "positive",
+    maps_max: usize = 131_072 => "positive",
+    mailbox_bytes_max: usize = 64 * MIB => "positive",
+    topics_per_player_max: usize = 256 => "positive",
+    panics_per_client_max: usize = 3 => "positive",
+    panic_ban: Duration = Duration::from_secs(300) => "duration",
 });
 
 section!(Login {
     threads: usize = 16 => "threads",
     timeout: Duration = Duration::from_secs(30) => "duration",
+});
+
+section!(Jobs {
+    threads: usize = 8 => "threads",
+    queue_max: usize = 65_536 => "positive",
+    per_player_max: usize = 256 => "positive",
 });
 
 section!(Process {
@@ -73,6 +85,7 @@ section!(Log {
 section!(MapSettings {
     tick: Option<Duration> = None => "duration",
     players_max: Option<usize> = None => "positive",
+    empty_timeout: Option<Duration> = None => "duration",
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -85,7 +98,11 @@ pub(crate) enum LogFormat {
 impl MapSettings {
     /// These settings, with the gaps filled from `fallback`.
     pub(crate) fn or(&self, fallback: &Self) -> Self {
-        Self { tick: self.tick.or(fallback.tick), players_max: self.players_max.or(fallback.players_max) }
+        Self {
+            tick: self.tick.or(fallback.tick),
+            players_max: self.players_max.or(fallback.players_max),
+            empty_timeout: self.empty_timeout.or(fallback.empty_timeout),
+        }
     }
 }
 

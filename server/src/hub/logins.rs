@@ -2,13 +2,12 @@
 //!
 //! A connection has at most one step waiting or running, so the connection limit bounds the queue.
 
-use super::{Done, Hub};
+use super::{Done, Hub, Pool};
 use crate::link::{ConnectionId, Net, Owner, Progress};
 use crate::login::{Claim, Effects, Exchange, FirstExchange, Verdict};
 use crate::protocol::frame;
-use crate::{MapId, PlayerId, Reason};
-use mapbound_scene::host::LogGate;
-use std::any::Any;
+use crate::{Destination, PlayerId, Reason, TravelError};
+use mapbound_scene::host::{LogGate, Sealed};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 pub(super) struct Logins {
@@ -124,10 +123,13 @@ impl<N: Net> Hub<N> {
             };
             let address = self.links.address(id);
             self.logins.running += 1;
-            self.tasks.push(Box::new(move || {
-                let (effects, verdict) = exchange(address, &message);
-                Some(Done::Step(Box::new(StepDone { id, effects, verdict })))
-            }));
+            self.tasks.push((
+                Pool::Login,
+                Box::new(move || {
+                    let (effects, verdict) = exchange(address, &message);
+                    Some(Done::Step(Box::new(StepDone { id, effects, verdict })))
+                }),
+            ));
         }
     }
 
@@ -163,7 +165,7 @@ impl<N: Net> Hub<N> {
 
     fn follow(&mut self, id: ConnectionId, verdict: Verdict) {
         match verdict {
-            Verdict::Enter(map, state) => self.admit(id, map, state),
+            Verdict::Enter(to, state) => self.admit(id, to, state),
             Verdict::Continue { exchange, reads: false } => {
                 self.logins.set_stage(id, Stage::Queued(exchange, Vec::new()));
             }
@@ -184,19 +186,32 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    fn admit(&mut self, id: ConnectionId, map: MapId, state: Box<dyn Any + Send>) {
-        let open = self.maps.find(map).map(|key| (key, &self.maps.slots[key]));
-        let refusal = match open {
-            None => Reason::UnknownMap,
-            Some((_, slot)) if slot.closing => Reason::MapClosed,
-            Some((_, slot)) if slot.stats.players >= slot.players_max => Reason::MapFull,
-            Some((key, _)) => {
-                let claims = self.logins.attempts.remove(&id).expect("a login is under way").claims;
-                return self.start_session(id, key, claims, state);
-            }
+    fn admit(&mut self, id: ConnectionId, to: Destination, state: Sealed) {
+        let (address, now) = (self.links.address(id), self.now());
+        let (place, pass) = to.into_parts();
+        pass.into_iter().for_each(|pass| self.discard(pass));
+        let found = if self.strikes.shuts_out(address, &self.logins.attempts[&id].claims, now) {
+            Err(Reason::ShutOut)
+        } else {
+            let found =
+                self.maps.resolve(place, now).and_then(|key| self.maps.slots[key].has_room_for(1).map(|()| key));
+            found.map_err(|why| match why {
+                TravelError::Full => Reason::MapFull,
+                TravelError::Closing => Reason::MapClosed,
+                TravelError::TooManyMaps => Reason::ShardFull,
+                _ => Reason::UnknownMap,
+            })
         };
-        self.discard(state);
-        self.abandon_login(id, &refusal);
+        match found {
+            Ok(map) => {
+                let claims = self.logins.attempts.remove(&id).expect("a login is under way").claims;
+                self.start_session(id, map, claims, state);
+            }
+            Err(reason) => {
+                self.discard(state);
+                self.abandon_login(id, &reason);
+            }
+        }
     }
 
     /// Closes a connection that has no session.

@@ -1,85 +1,124 @@
-//! The table of open maps, and the order in which their ticks fall due.
+//! The table of open maps: opening them, finding them by number or key, and forgetting them.
 //!
-//! Each map is one [`Tick`] box. It rests here between ticks and is lent to a scene thread for each, so a map can
-//! never have two ticks in flight, or run on two threads.
+//! Each map is one [`Tick`] box. It rests here between turns and is lent to a scene thread for each, so a map can
+//! never have two turns in flight, or run on two threads.
 
 use super::pace::Pace;
+use super::schedule::Timing;
 use crate::config::MapSettings;
 use crate::game::Plan;
 use crate::link::{ConnectionId, Phase};
-use crate::{Config, MapId, MapStats, PlayerId, Result, Rng};
-use anyhow::{Context as _, bail, ensure};
-use mapbound_scene::host::{Input, LogGate, Map, Opening, Probe};
+use crate::{Config, Failure, MapId, MapStats, PlayerId, Reason, Result, Rng, TravelError};
+use anyhow::{Context as _, ensure};
+use mapbound_scene::host::{Input, Journey, LogGate, Map, MapHandle, Opening, Place, Probe};
 use rustc_hash::FxHashMap;
-use slotmap::SlotMap;
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use slotmap::{Key, KeyData, SlotMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 use std::time::Duration;
 
 const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
+const DEFAULT_EMPTY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The numbers of instances. They fit the `int` of a Java client.
+const INSTANCE_NUMBERS: Range<u32> = 1 << 30..1 << 31;
+
+/// What a map that has not run yet is taken to add to its thread's load, so that a burst of them spreads out.
+const NEW_MAP_LOAD: Duration = Duration::from_micros(100);
 
 slotmap::new_key_type! {
     /// One opening of a map. Its number may be used again; this is not.
     pub(super) struct MapKey;
 }
 
-/// A map with the input for its next tick.
+impl From<MapHandle> for MapKey {
+    fn from(handle: MapHandle) -> Self {
+        KeyData::from_ffi(handle.0).into()
+    }
+}
+
+impl MapKey {
+    pub(super) fn handle(self) -> MapHandle {
+        MapHandle(self.data().as_ffi())
+    }
+}
+
+/// A map with the input for its next turn.
 pub(crate) struct Tick {
+    pub(crate) id: MapId,
     /// The scene thread that it belongs to. A thread that takes it over writes its own number here.
     pub(crate) thread: usize,
-    /// How long the last tick took.
+    /// How long the last turn took.
     pub(crate) took: Duration,
+    pub(crate) map: Box<dyn Map>,
+    pub(crate) input: Input,
     pub(super) key: MapKey,
-    pub(super) map: Box<dyn Map>,
-    pub(super) input: Input,
 }
 
 impl Tick {
     pub(crate) fn run(&mut self) {
-        self.map.tick(&mut self.input);
+        self.map.run(&mut self.input);
     }
-}
-
-pub(super) enum Activity {
-    /// Its next tick starts at this time.
-    Waiting(Box<Tick>, Duration),
-    Asleep(Box<Tick>),
-    /// A scene thread has had it since this time.
-    Ticking(Duration),
 }
 
 pub(super) struct MapSlot {
     pub(super) id: MapId,
     pub(super) plan: usize,
-    pub(super) activity: Activity,
-    pub(super) pace: Pace,
+    /// `None` while a scene thread has it.
+    pub(super) tick: Option<Box<Tick>>,
+    pub(super) timing: Timing,
     pub(super) phase: Phase,
-    pub(super) players_max: usize,
-    /// What has reached the map since its last tick began.
+    /// What has reached the map since its last turn began.
     pub(super) pending: Input,
+    /// The memory that other maps' letters hold in `pending`.
+    pub(super) mailbox_bytes: usize,
     /// The sessions whose sockets are to be read before the next tick.
     pub(super) readers: Vec<PlayerId>,
     /// Logins that wait to see whether a player here has gone: for the next tick, and for the one in flight.
     pub(super) rivals: [Vec<ConnectionId>; 2],
+    players_max: usize,
+    /// Seats kept for travellers.
+    pub(super) reserved: usize,
+    /// Parties whose origin is running their leave hooks now. Nothing can turn those back.
+    pub(super) landing: usize,
     /// It takes no more players.
     pub(super) closing: bool,
+    /// For an instance: its key, and how long it may stand empty.
+    pub(super) instance: Option<(String, Duration)>,
     pub(super) probe: Probe,
     pub(super) stats: MapStats,
     pub(super) overruns_logged: LogGate,
     pub(super) skips_logged: LogGate,
 }
 
+impl MapSlot {
+    pub(super) fn has_room_for(&self, players: usize) -> Result<(), TravelError> {
+        match self.stats.players + self.reserved + players {
+            _ if self.closing => Err(TravelError::Closing),
+            total if total > self.players_max => Err(TravelError::Full),
+            _ => Ok(()),
+        }
+    }
+}
+
 pub(super) struct Maps {
     pub(super) slots: SlotMap<MapKey, MapSlot>,
     pub(super) plans: Vec<Plan>,
-    /// How many are ticking.
+    /// How many are with the scene threads.
     pub(super) in_flight: usize,
+    /// When each resting map's next turn starts.
+    pub(super) schedule: BTreeSet<(Duration, MapKey)>,
+    /// The time that each scene thread has spent in turns lately.
+    pub(super) loads: Vec<Duration>,
+    pub(super) flush_interval: Duration,
+    /// The most that may be open. A stopping shard opens none.
+    pub(super) open_max: usize,
     by_id: FxHashMap<MapId, MapKey>,
-    /// May also hold times that no longer apply; `Activity::Waiting` has the true one.
-    schedule: BinaryHeap<Reverse<(Duration, MapKey)>>,
+    by_key: HashMap<(usize, String), MapKey>,
+    by_name: BTreeMap<String, usize>,
+    next_instance: u32,
     overrides: BTreeMap<String, MapSettings>,
     per_phase: [usize; Phase::COUNT],
-    threads: usize,
     rng: Rng,
 }
 
@@ -90,71 +129,93 @@ impl Maps {
             slots: SlotMap::default(),
             plans,
             in_flight: 0,
+            schedule: BTreeSet::new(),
+            loads: vec![Duration::ZERO; config.settings.shard.scene_threads],
+            flush_interval: config.settings.net.flush_interval,
+            open_max: config.settings.limits.maps_max,
             by_id: FxHashMap::default(),
-            schedule: BinaryHeap::new(),
+            by_key: HashMap::new(),
+            by_name: BTreeMap::new(),
+            next_instance: INSTANCE_NUMBERS.start,
             overrides: config.settings.maps.clone(),
             per_phase: [0; Phase::COUNT],
-            threads: config.settings.shard.scene_threads,
             rng: Rng::with_seed(seed),
         };
-        let mut names = BTreeMap::new();
         for plan in 0..maps.plans.len() {
-            for id in std::mem::take(&mut maps.plans[plan].maps) {
-                maps.open_at_start(plan, id)?;
-            }
             let Plan { name, settings, .. } = &maps.plans[plan];
-            ensure!(names.insert(name.clone(), plan).is_none(), "the game has two blueprints named {name:?}");
             let too_fast = settings.tick.is_some_and(|period| period < Duration::from_millis(1));
             ensure!(!too_fast, "blueprint {name:?} has a tick of under 1 ms");
+            let name = name.clone();
+            for id in std::mem::take(&mut maps.plans[plan].maps) {
+                maps.open_at_start(plan, id).with_context(|| format!("cannot open map {id} ({name})"))?;
+            }
+            ensure!(maps.by_name.insert(name.clone(), plan).is_none(), "the game has two blueprints named {name:?}");
         }
-        config.check_used(|name| names.contains_key(name) || name.parse::<u32>().is_ok())?;
+        config.check_used(|name| maps.by_name.contains_key(name) || name.parse::<u32>().is_ok())?;
         Ok(maps)
     }
 
     fn open_at_start(&mut self, plan: usize, id: MapId) -> Result {
-        if self.find(id).is_some() {
-            bail!("the game opens map {id} twice");
-        }
-        let key = self.open(plan, id, Duration::ZERO);
-        let Activity::Waiting(tick, _) = &mut self.slots[key].activity else { unreachable!("a new map waits") };
-        tick.map.prepare().with_context(|| format!("cannot open map {id} ({})", self.plans[plan].name))
+        ensure!(self.slots.len() < self.open_max, "`limits.maps_max` is {}", self.open_max);
+        let key = self.open(plan, id, None, Duration::ZERO)?;
+        self.slots[key].tick.as_mut().expect("a new map rests").map.prepare()
     }
 
-    /// Opens a map in the phase that has the fewest.
-    pub(super) fn open(&mut self, plan: usize, id: MapId, now: Duration) -> MapKey {
+    pub(super) fn open_named(&mut self, blueprint: &str, id: MapId, now: Duration) -> Result<MapKey, Failure> {
+        self.open(*self.by_name.get(blueprint).ok_or(Failure::UnknownBlueprint)?, id, None, now)
+    }
+
+    /// Opens a map on the least loaded thread, in the phase that has the fewest.
+    fn open(&mut self, plan: usize, id: MapId, key: Option<&str>, now: Duration) -> Result<MapKey, Failure> {
+        if self.by_id.contains_key(&id) {
+            return Err(Failure::MapExists);
+        } else if self.slots.len() >= self.open_max {
+            return Err(Failure::TooManyMaps);
+        }
         let settings = self.settings(plan, id);
         let period = settings.tick.unwrap_or(DEFAULT_PERIOD);
         let phase = (0..Phase::COUNT).min_by_key(|&phase| self.per_phase[phase]).unwrap_or(0);
-        // Spreads each phase's maps over the threads, so that they tick side by side.
-        let thread = (phase + self.per_phase[phase]) % self.threads;
+        // Among equals, a phase's maps take turns, so that they tick side by side.
+        let (threads, first) = (self.loads.len(), phase + self.per_phase[phase]);
+        let thread = (first..first + threads).map(|n| n % threads).min_by_key(|&n| self.loads[n]).unwrap_or(0);
+        self.loads[thread] += NEW_MAP_LOAD;
         self.per_phase[phase] += 1;
-        let probe = Probe::default();
-        let map = (self.plans[plan].factory)(Opening { id, seed: self.rng.u64(..), probe: probe.clone() });
-        let key = self.slots.insert_with_key(|key| MapSlot {
-            id,
-            plan,
-            activity: Activity::Asleep(Box::new(Tick {
-                thread,
-                took: Duration::ZERO,
-                key,
-                map,
-                input: Input::default(),
-            })),
-            pace: Pace::new(period, period * phase as u32 / Phase::COUNT as u32),
-            phase: Phase(phase as u8),
-            players_max: settings.players_max.unwrap_or(usize::MAX),
-            pending: Input::default(),
-            readers: Vec::new(),
-            rivals: Default::default(),
-            closing: false,
-            probe,
-            stats: MapStats { thread, ..MapStats::default() },
-            overruns_logged: LogGate::default(),
-            skips_logged: LogGate::default(),
+        let Plan { factory, exit, sleeps, .. } = &self.plans[plan];
+        let (probe, seed) = (Probe::default(), self.rng.u64(..));
+        let opened = self.slots.insert_with_key(|slot| {
+            let (handle, exit) = (slot.handle(), *exit);
+            let map = factory(Opening { id, handle, key: key.map(Into::into), exit, seed, probe: probe.clone() });
+            MapSlot {
+                id,
+                plan,
+                tick: Some(Box::new(Tick {
+                    id,
+                    thread,
+                    took: Duration::ZERO,
+                    map,
+                    input: Input::default(),
+                    key: slot,
+                })),
+                timing: Timing::new(Pace::new(period, period * phase as u32 / Phase::COUNT as u32), *sleeps),
+                phase: Phase(phase as u8),
+                pending: Input::default(),
+                mailbox_bytes: 0,
+                readers: Vec::new(),
+                rivals: Default::default(),
+                players_max: settings.players_max.unwrap_or(usize::MAX),
+                reserved: 0,
+                landing: 0,
+                closing: false,
+                instance: key.map(|key| (key.to_owned(), settings.empty_timeout.unwrap_or(DEFAULT_EMPTY_TIMEOUT))),
+                probe,
+                stats: MapStats { thread, ..MapStats::default() },
+                overruns_logged: LogGate::default(),
+                skips_logged: LogGate::default(),
+            }
         });
-        self.by_id.insert(id, key);
-        self.wake(key, now);
-        key
+        self.by_id.insert(id, opened);
+        self.reschedule(opened, now);
+        Ok(opened)
     }
 
     /// The config's for this number, then for this blueprint, then the blueprint's own, then the config's default.
@@ -168,6 +229,44 @@ impl Maps {
         self.by_id.get(&id).copied()
     }
 
+    /// The map that players get to by asking for `place`. A missing instance is opened.
+    pub(super) fn resolve(&mut self, place: Place, now: Duration) -> Result<MapKey, TravelError> {
+        let (blueprint, key) = match place {
+            Place::Instance(blueprint, key) => (blueprint, key),
+            Place::Map(id) => {
+                return self.find(id).filter(|&key| self.slots[key].instance.is_none()).ok_or(TravelError::UnknownMap);
+            }
+        };
+        let name = (*self.by_name.get(&blueprint).ok_or(TravelError::UnknownMap)?, key);
+        if let Some(&found) = self.by_key.get(&name) {
+            return Ok(found);
+        }
+        let id = self.unused_instance_number();
+        let opened = self.open(name.0, id, Some(&name.1), now).map_err(|_| TravelError::TooManyMaps)?;
+        self.by_key.insert(name, opened);
+        Ok(opened)
+    }
+
+    fn unused_instance_number(&mut self) -> MapId {
+        let mut numbers = (self.next_instance..INSTANCE_NUMBERS.end).chain(INSTANCE_NUMBERS).map(MapId);
+        let id = numbers.find(|id| !self.by_id.contains_key(id)).expect("fewer maps are open than there are numbers");
+        self.next_instance = id.0 + 1;
+        id
+    }
+
+    /// Has a map send its players away and close. From now on, an instance's key leads to a new one.
+    pub(super) fn close(&mut self, key: MapKey, reason: Reason, now: Duration) {
+        let slot = &mut self.slots[key];
+        let first = !std::mem::replace(&mut slot.closing, true);
+        if let Some((name, _)) = slot.instance.as_ref().filter(|_| first) {
+            self.by_key.remove(&(slot.plan, name.clone()));
+        }
+        if first || reason == Reason::Shutdown {
+            slot.pending.close = Some(reason);
+        }
+        self.reschedule(key, now);
+    }
+
     pub(super) fn remove(&mut self, key: MapKey) -> MapSlot {
         let slot = self.slots.remove(key).expect("a map closes once");
         self.by_id.remove(&slot.id);
@@ -175,63 +274,9 @@ impl Maps {
         slot
     }
 
-    /// The input of a map's next tick, which is sure to come.
-    pub(super) fn post(&mut self, key: MapKey, now: Duration) -> &mut Input {
-        self.wake(key, now);
-        &mut self.slots[key].pending
-    }
-
-    fn wake(&mut self, key: MapKey, now: Duration) {
-        let slot = &mut self.slots[key];
-        if let Activity::Asleep(_) = slot.activity {
-            slot.pace.resume(now);
-            let due = slot.pace.due;
-            self.start_at(key, due);
-        }
-    }
-
-    /// Moves the start of a map's next tick, unless one is in flight.
-    pub(super) fn start_at(&mut self, key: MapKey, time: Duration) {
-        let activity = &mut self.slots[key].activity;
-        *activity = match std::mem::replace(activity, Activity::Ticking(time)) {
-            Activity::Waiting(tick, _) | Activity::Asleep(tick) => {
-                self.schedule.push(Reverse((time, key)));
-                Activity::Waiting(tick, time)
-            }
-            ticking => ticking,
-        };
-    }
-
-    pub(super) fn next_due(&self) -> Option<Duration> {
-        self.schedule.peek().map(|next| next.0.0)
-    }
-
-    /// Takes a map whose tick is due.
-    pub(super) fn poll_due(&mut self, now: Duration) -> Option<Box<Tick>> {
-        while self.next_due()? <= now {
-            let Reverse((time, key)) = self.schedule.pop()?;
-            let Some(MapSlot { activity, .. }) = self.slots.get_mut(key) else { continue };
-            match std::mem::replace(activity, Activity::Ticking(now)) {
-                Activity::Waiting(tick, starts) if starts == time => {
-                    self.in_flight += 1;
-                    return Some(tick);
-                }
-                other => *activity = other,
-            }
-        }
-        None
-    }
-
-    /// Takes a map back, and schedules its next tick unless it can sleep.
-    pub(super) fn put_back(&mut self, tick: Box<Tick>, now: Duration) {
-        let key = tick.key;
-        let slot = &mut self.slots[key];
-        slot.activity = Activity::Asleep(tick);
-        if slot.closing {
-            self.start_at(key, now);
-        } else if slot.stats.players > 0 || !self.plans[slot.plan].sleeps || !slot.pending.is_empty() {
-            let due = slot.pace.due;
-            self.start_at(key, due);
-        }
+    /// The destination of a journey, if it has seats there and the map is still open.
+    pub(super) fn destination(&mut self, journey: &Journey) -> Option<(MapKey, &mut MapSlot)> {
+        let key = journey.seats_on?.0.into();
+        Some((key, self.slots.get_mut(key)?))
     }
 }

@@ -3,44 +3,68 @@
 //! Owned by the reactor, which feeds it events and the time, and carries its ticks and tasks to other threads.
 //! It runs no game code, not even a `Drop`.
 
+mod jobs;
+mod letters;
 mod logins;
 mod maps;
 mod pace;
+mod schedule;
 mod sessions;
+mod strikes;
 mod ticks;
+mod topics;
+mod travel;
 
 pub(crate) use maps::Tick;
 
 use crate::config::Settings;
 use crate::game::Parts;
 use crate::link::{Links, Net, Owner, Ready};
-use crate::{Config, Reason, Result, Stats};
+use crate::{Config, MapId, Reason, Result, Stats};
+use jobs::Jobs;
 use logins::{Logins, StepDone};
-use mapbound_scene::host::contain;
-use maps::{Activity, Maps};
+use mapbound_scene::host::{Answer, Asker, LogGate, contain};
+use maps::Maps;
 use sessions::Sessions;
 use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::time::Duration;
+use strikes::Strikes;
+use topics::Topics;
 
-/// Work that may block, for a login thread.
+/// The threads that a [`Task`] is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Pool {
+    Login,
+    Jobs,
+    /// One thread, for dropping the game's values.
+    Chores,
+}
+
+/// Work that may block.
 pub(crate) type Task = Box<dyn FnOnce() -> Option<Done> + Send>;
 
 /// What another thread has finished.
 pub(crate) enum Done {
     Tick(Box<Tick>),
     Step(Box<StepDone>),
+    Job(Asker, Answer),
 }
 
 pub(crate) struct Hub<N: Net> {
     /// Ticks for the scene threads to run.
     pub(crate) ticks: VecDeque<Box<Tick>>,
-    /// Tasks for the login threads to run.
-    pub(crate) tasks: Vec<Task>,
+    /// Tasks for the pools to run. Login steps and jobs come no faster than their threads fall free.
+    pub(crate) tasks: Vec<(Pool, Task)>,
+    pub(crate) jobs: Jobs,
     links: Links<N>,
     logins: Logins,
     sessions: Sessions,
     maps: Maps,
+    topics: Topics,
+    strikes: Strikes,
+    chores: Vec<Box<dyn FnOnce() + Send>>,
+    failures_logged: LogGate,
     settings: Settings,
     /// When to look for stuck ticks next.
     next_watch: Duration,
@@ -57,6 +81,11 @@ impl<N: Net> Hub<N> {
             sessions: Sessions::default(),
             maps: Maps::new(parts.plans, config, seed)?,
             settings: config.settings.clone(),
+            jobs: Jobs::default(),
+            topics: Topics::default(),
+            strikes: Strikes::new(&config.settings.limits),
+            chores: Vec::new(),
+            failures_logged: LogGate::default(),
             next_watch: Duration::ZERO,
             stopping: false,
         })
@@ -91,7 +120,8 @@ impl<N: Net> Hub<N> {
 
     pub(crate) fn handle_done(&mut self, done: Done) {
         match done {
-            Done::Tick(tick) => self.finish_tick(tick),
+            Done::Tick(tick) => self.finish_turn(tick),
+            Done::Job(asker, answer) => self.finish_job(asker, answer),
             Done::Step(step) => self.finish_step(*step),
         }
     }
@@ -108,7 +138,7 @@ impl<N: Net> Hub<N> {
                 Owner::Closing => self.links.remove(id),
             }
         }
-        self.start_due_ticks();
+        self.start_due_turns();
         while let Some((id, owner, reason)) = self.links.evicted.pop() {
             match owner {
                 Owner::Session(player) => self.end_session(player, reason),
@@ -116,7 +146,19 @@ impl<N: Net> Hub<N> {
             }
         }
         self.start_steps();
-        self.watch_ticks();
+        self.start_jobs();
+        self.watch_turns();
+        if !self.chores.is_empty() {
+            let chores = std::mem::take(&mut self.chores);
+            let run = move || chores.into_iter().for_each(|chore| _ = contain(chore));
+            self.tasks.push((
+                Pool::Chores,
+                Box::new(move || {
+                    run();
+                    None
+                }),
+            ));
+        }
     }
 
     /// When [`handle_time`](Self::handle_time) is needed, if no event comes first.
@@ -136,31 +178,50 @@ impl<N: Net> Hub<N> {
         for id in self.logins.connections() {
             self.abandon_login(id, &Reason::Shutdown);
         }
+        self.maps.open_max = 0;
         for key in self.maps.slots.keys().collect::<Vec<_>>() {
-            self.close_map(key, Reason::Shutdown);
+            self.maps.close(key, Reason::Shutdown, self.links.now);
         }
     }
 
     pub(crate) fn has_stopped(&self) -> bool {
-        self.stopping && self.maps.slots.is_empty() && self.links.len() == 0
+        self.stopping && self.maps.slots.is_empty() && self.links.len() == 0 && self.jobs.unfinished() == 0
     }
 
-    /// Names the maps that have not closed, and where they are.
-    pub(crate) fn unfinished(&self) -> Vec<String> {
-        let describe = |slot: &maps::MapSlot| match slot.activity {
-            Activity::Ticking(_) => format!("map {} (hook: {})", slot.id, slot.probe.get().name()),
-            _ => format!("map {}", slot.id),
+    /// Fails, naming what is left, unless every map has closed and every job has run.
+    pub(crate) fn check_finished(&self) -> Result {
+        let describe = |slot: &maps::MapSlot| match slot.tick {
+            None => format!("map {} (hook: {})", slot.id, slot.probe.get().name()),
+            Some(_) => format!("map {}", slot.id),
         };
-        self.maps.slots.values().map(describe).collect()
+        let jobs = Some(self.jobs.unfinished()).filter(|&jobs| jobs > 0).map(|jobs| format!("{jobs} job(s)"));
+        let left = self.maps.slots.values().map(describe).chain(jobs).collect::<Vec<_>>().join(", ");
+        anyhow::ensure!(left.is_empty(), "`shard.shutdown_timeout` passed before these had finished: {left}");
+        Ok(())
+    }
+
+    /// A map that no scene thread has.
+    pub(crate) fn resting_map(&self, id: MapId) -> Option<&Tick> {
+        self.maps.slots[self.maps.find(id)?].tick.as_deref()
     }
 
     pub(crate) fn stats(&self) -> Stats {
         let maps = self.maps.slots.values().map(|slot| (slot.id, slot.stats.clone())).collect();
-        Stats { connections: self.links.len(), players: self.sessions.len(), maps, ..self.links.stats.clone() }
+        Stats {
+            connections: self.links.len(),
+            players: self.sessions.len(),
+            jobs: self.jobs.unfinished(),
+            maps,
+            ..self.links.stats.clone()
+        }
     }
 
     /// Drops a game's value on another thread.
     fn discard(&mut self, value: impl Send + 'static) {
-        self.tasks.push(Box::new(move || contain(|| drop(value)).ok().and(None)));
+        self.off_reactor(move || drop(value));
+    }
+
+    fn off_reactor(&mut self, chore: impl FnOnce() + Send + 'static) {
+        self.chores.push(Box::new(chore));
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! They lie on a fixed grid, so neither the work in a tick nor a late start moves the later ones.
 
-use mapbound_scene::host::Beat;
+use mapbound_scene::host::{Beat, Turn};
 use std::time::Duration;
 
 /// How many missed ticks are made up for. Any before those are skipped.
@@ -13,30 +13,49 @@ pub(super) struct Pace {
     /// When the next tick is due.
     pub(super) due: Duration,
     last: Option<Beat>,
+    /// No turn's time may be earlier.
+    floor: Duration,
 }
 
 impl Pace {
     /// A grid that lies `offset` after each multiple of `period`.
     pub(super) fn new(period: Duration, offset: Duration) -> Self {
-        Self { period, due: offset, last: None }
+        Self { period, due: offset, last: None, floor: Duration::ZERO }
     }
 
     /// Starts the tick that is due, and tells how many were skipped before it.
     pub(super) fn begin(&mut self, now: Duration) -> (Beat, u64) {
         let skipped = self.periods_before(now).saturating_sub(CATCH_UP_MAX);
         self.advance(skipped);
-        let dt = self.last.map_or(self.period, |last| self.due - last.now);
-        let beat = Beat { now: self.due, dt, tick: self.last.map_or(0, |last| last.tick + 1) };
+        self.not_before(self.due);
+        let (dt, tick) = self.last.map_or((self.period, 0), |last| (self.floor - last.now, last.tick + 1));
+        let beat = Beat { turn: Turn::Tick, now: self.floor, dt, tick };
         self.last = Some(beat);
         self.advance(1);
         (beat, skipped)
     }
 
+    /// Starts a turn that lies between two ticks.
+    pub(super) fn between(&mut self, turn: Turn, now: Duration) -> Beat {
+        self.not_before(now);
+        Beat { turn, now: self.floor, ..self.last.unwrap_or_default() }
+    }
+
+    /// Keeps time from going back for a traveller whose destination is running late.
+    pub(super) fn not_before(&mut self, time: Duration) {
+        self.floor = self.floor.max(time);
+    }
+
     /// Passes over the ticks that a map slept through.
     pub(super) fn resume(&mut self, now: Duration) {
-        if self.due < now {
-            self.advance(self.periods_before(now) + 1);
-        }
+        self.due = self.first_from(now);
+    }
+
+    /// The first tick to come that is due at `time` or later.
+    pub(super) fn first_from(&self, time: Duration) -> Duration {
+        let Some(wait) = time.checked_sub(self.due) else { return self.due };
+        let short_by = wait.as_nanos().next_multiple_of(self.period.as_nanos()) - wait.as_nanos();
+        time.saturating_add(Duration::from_nanos(short_by as u64))
     }
 
     fn periods_before(&self, now: Duration) -> u64 {

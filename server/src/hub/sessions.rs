@@ -5,12 +5,14 @@
 
 use super::Hub;
 use super::maps::{MapKey, Maps};
+use super::topics::Topic;
 use crate::link::{ConnectionId, Net, Owner, Progress};
 use crate::login::Claim;
 use crate::{PlayerId, Reason};
-use mapbound_scene::host::{Arrival, Ended};
+use mapbound_scene::host::{Arrival, Body, Ended, Letter, Notice, Sealed};
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
-use std::any::Any;
+use std::net::IpAddr;
+use std::sync::Arc;
 
 pub(super) struct Session {
     /// It may have closed already.
@@ -18,9 +20,16 @@ pub(super) struct Session {
     pub(super) map: MapKey,
     /// It is among its map's readers.
     listed: bool,
+    /// Its map holds as much of its input as it should.
+    paused: bool,
     /// The map has been asked to end it, so its input is no longer read.
     ending: Option<Box<Reason>>,
-    claims: Box<[Claim]>,
+    pub(super) claims: Arc<[Claim]>,
+    pub(super) topics: Box<[Topic]>,
+    /// How many of its jobs are waiting or running.
+    pub(super) jobs: u32,
+    /// Where its client connected from, for when the connection has gone.
+    pub(super) address: IpAddr,
 }
 
 #[derive(Default)]
@@ -35,6 +44,17 @@ impl Sessions {
     #[inline]
     pub(super) fn get(&self, player: PlayerId) -> Option<&Session> {
         self.0.get(key(player))
+    }
+
+    pub(super) fn get_mut(&mut self, player: PlayerId) -> Option<&mut Session> {
+        self.0.get_mut(key(player))
+    }
+
+    pub(super) fn set_paused(&mut self, player: PlayerId, paused: bool, maps: &mut Maps) {
+        if let Some(session) = self.get_mut(player) {
+            session.paused = paused;
+            self.mark_readable(player, maps);
+        }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -53,29 +73,45 @@ impl Sessions {
 }
 
 impl<N: Net> Hub<N> {
-    pub(super) fn start_session(
-        &mut self,
-        connection: ConnectionId,
-        map: MapKey,
-        claims: Vec<Claim>,
-        state: Box<dyn Any + Send>,
-    ) {
+    pub(super) fn start_session(&mut self, connection: ConnectionId, map: MapKey, claims: Vec<Claim>, state: Sealed) {
+        let (address, claims) = (self.links.address(connection), claims.into());
+        let (listed, paused, ending, topics, jobs) = Default::default();
         let slot =
-            self.sessions.0.insert(Session { connection, map, listed: false, ending: None, claims: claims.into() });
+            self.sessions.0.insert(Session { connection, map, listed, paused, ending, claims, topics, jobs, address });
         let id = PlayerId::from_bits(slot.data().as_ffi());
-        self.logins.claims.extend(self.sessions.0[slot].claims.iter().map(|claim| (claim.clone(), Some(id))));
-        self.maps.post(map, self.links.now).arrivals.push(Arrival { id, state });
+        let claims = self.sessions.0[slot].claims.clone();
+        self.logins.claims.extend(claims.iter().map(|claim| (claim.clone(), Some(id))));
         self.maps.slots[map].stats.players += 1;
+        self.maps.notify(map, Notice::Arrive(Arrival { id, state, claims, luggage: None }), self.links.now);
         self.sessions.mark_readable(id, &mut self.maps);
         self.links.set_deadline(connection, self.now() + self.settings.net.idle_timeout);
         self.links.assign(connection, id, self.maps.slots[map].phase);
+    }
+
+    pub(super) fn move_session(&mut self, player: PlayerId, to: MapKey) {
+        let session = self.sessions.get_mut(player).expect("a traveller has a session");
+        self.maps.slots[std::mem::replace(&mut session.map, to)].stats.players -= 1;
+        let slot = &mut self.maps.slots[to];
+        slot.stats.players += 1;
+        if session.listed {
+            slot.readers.push(player);
+        }
+        if self.links.owner(session.connection) == Some(Owner::Session(player)) {
+            self.links.assign(session.connection, player, slot.phase);
+        }
     }
 
     /// Moves what a listed player has sent into the input of `map`, within the player's budget.
     #[inline]
     pub(super) fn read_session(&mut self, player: PlayerId, map: MapKey) {
         let Some(session @ Session { ending: None, .. }) = self.sessions.0.get_mut(key(player)) else { return };
+        if session.map != map {
+            return;
+        }
         session.listed = false;
+        if session.paused {
+            return;
+        }
         let input = &mut self.maps.slots[map].pending;
         match self.links.read(session.connection, usize::MAX, |frames| input.push_frames(player, frames)) {
             Progress::Drained => {}
@@ -88,17 +124,26 @@ impl<N: Net> Hub<N> {
     pub(super) fn end_session(&mut self, player: PlayerId, reason: Reason) {
         let Some(session @ Session { ending: None, .. }) = self.sessions.0.get_mut(key(player)) else { return };
         session.ending = Some(Box::new(reason.clone()));
-        if self.links.owner(session.connection) == Some(Owner::Session(player)) {
-            if reason == Reason::Disconnected {
-                // A client that has only shut its sending side still waits for its answers.
-                self.links.clear_deadline(session.connection);
-            } else {
-                // If the map stalls, the client hears the reason without it.
-                let due = self.maps.slots[session.map].pace.due.max(self.links.now);
-                self.links.set_deadline(session.connection, due + self.settings.net.flush_interval);
+        let (connection, map, now) = (session.connection, session.map, self.links.now);
+        let listening = reason == Reason::Disconnected;
+        self.maps.notify(map, Notice::Letter(Letter { to: Some(player), body: Body::End(reason), asker: None }), now);
+        match self.links.owner(connection) {
+            // A client that has only shut its sending side still waits for its answers.
+            Some(Owner::Session(_)) if listening => self.links.clear_deadline(connection),
+            // If the map stalls, the client hears the reason without it.
+            Some(Owner::Session(_)) => {
+                let flush = self.maps.slots[map].timing.next_flush().max(now);
+                self.links.set_deadline(connection, flush + self.settings.net.flush_interval);
             }
+            _ => {}
         }
-        self.maps.post(session.map, self.links.now).endings.push((player, reason));
+    }
+
+    /// Ends a session that a reliable message cannot reach, so that nothing later reaches it either.
+    pub(super) fn cut_off(&mut self, player: PlayerId) {
+        self.leave_topics(player);
+        self.links.close(self.sessions.0[key(player)].connection, &Reason::OutOfMemory);
+        self.end_session(player, Reason::OutOfMemory);
     }
 
     pub(super) fn handle_session_deadline(&mut self, player: PlayerId, connection: ConnectionId) {
@@ -116,6 +161,7 @@ impl<N: Net> Hub<N> {
 
     /// Frees a session that its map has ended.
     pub(super) fn finish_session(&mut self, Ended { id, reason, farewell }: &Ended) {
+        self.leave_topics(*id);
         let session = self.sessions.0.remove(key(*id)).expect("a session ends once");
         self.logins.release(&session.claims);
         self.maps.slots[session.map].stats.players -= 1;

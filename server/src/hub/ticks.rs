@@ -1,37 +1,31 @@
-//! The reactor's half of a tick: read a map's sockets just before it, and write them just after.
+//! The reactor's half of a turn: read a map's sockets just before it, write them just after, and do as it asks.
 //!
-//! Doing both within moments finds the kernel's state for each socket still in cache.
+//! Reading and writing within moments finds the kernel's state for each socket still in cache.
 
 use super::Hub;
-use super::maps::{Activity, MapKey, MapSlot, Tick};
+use super::maps::{MapKey, MapSlot, Tick};
 use crate::Reason;
 use crate::link::{Net, Phase};
-use mapbound_scene::host::Ended;
+use mapbound_scene::host::{Command, Hook, Notice, Output, Turn};
+use std::mem::{swap, take};
 use std::time::Duration;
 
-/// How long a tick may run before the log names it, and how often that is checked.
+/// How long a turn may run before the log names it, and how often that is checked.
 const STUCK_AFTER: Duration = Duration::from_secs(1);
 
 impl<N: Net> Hub<N> {
-    pub(super) fn start_due_ticks(&mut self) {
+    pub(super) fn start_due_turns(&mut self) {
         let mut polled = [false; Phase::COUNT];
-        while let Some(mut tick) = self.maps.poll_due(self.links.now) {
+        while let Some((mut tick, turn)) = self.maps.poll_due(self.links.now) {
+            self.confirm_departures(tick.key);
             let slot = &self.maps.slots[tick.key];
-            if slot.stats.players > 0 && !std::mem::replace(&mut polled[usize::from(slot.phase.0)], true) {
-                self.links.poll_phase(slot.phase, |player| self.sessions.mark_readable(player, &mut self.maps));
+            if slot.stats.players > 0 && (turn == Turn::Tick || (turn == Turn::Errands && slot.closing)) {
+                if !std::mem::replace(&mut polled[usize::from(slot.phase.0)], true) {
+                    self.links.poll_phase(slot.phase, |player| self.sessions.mark_readable(player, &mut self.maps));
+                }
+                self.read_players(tick.key);
             }
-            self.read_players(tick.key);
-            let slot = &mut self.maps.slots[tick.key];
-            std::mem::swap(&mut slot.pending, &mut tick.input);
-            slot.rivals.swap(0, 1);
-            let skipped;
-            (tick.input.beat, skipped) = slot.pace.begin(self.links.now);
-            slot.stats.skipped += skipped;
-            if skipped > 0
-                && let Some(suppressed) = slot.skips_logged.admit(self.links.now)
-            {
-                tracing::warn!(map = slot.id.0, skipped, suppressed, "a map fell behind and skipped ticks");
-            }
+            self.maps.slots[tick.key].load(&mut tick, turn, self.links.now);
             self.ticks.push_back(tick);
         }
     }
@@ -45,81 +39,135 @@ impl<N: Net> Hub<N> {
         self.maps.slots[key].readers.drain(..listed);
     }
 
-    pub(super) fn finish_tick(&mut self, mut tick: Box<Tick>) {
-        let (key, now) = (tick.key, self.now());
-        self.maps.in_flight -= 1;
+    pub(super) fn finish_turn(&mut self, mut tick: Box<Tick>) {
+        let (key, turn, now) = (tick.key, tick.input.beat.turn, self.now());
         self.record(&tick);
         let output = tick.map.output();
+        self.carry_out(key, output);
+        let slot = &mut self.maps.slots[key];
+        slot.timing.alarm = output.alarm;
+        let mut rivals = if turn == Turn::Tick { take(&mut slot.rivals[1]) } else { Vec::new() };
+        if output.closed {
+            rivals.append(&mut slot.rivals[0]);
+            self.free_map(tick);
+        } else if turn == Turn::Travel && !output.mail.is_empty() {
+            slot.tick = Some(tick);
+            self.maps.flush_soon(key, now);
+        } else {
+            slot.tick = Some(tick);
+            self.maps.reschedule(key, now);
+        }
+        rivals.into_iter().for_each(|id| self.contend(id, false));
+    }
+
+    fn carry_out(&mut self, key: MapKey, output: &mut Output) {
         for parcel in output.mail.parcels() {
             if let Some(session) = self.sessions.get(parcel.to()) {
                 self.links.send_parcel(session.connection, parcel);
             }
         }
-        output.ended.iter().for_each(|ended| self.finish_session(ended));
         self.links.stats.hook_errors += output.errors;
-        self.links.stats.hook_panics += output.panics;
-        let mut rivals = std::mem::take(&mut self.maps.slots[key].rivals[1]);
-        if output.closed {
-            rivals.append(&mut self.maps.slots[key].rivals[0]);
-            self.free_map(tick);
-        } else {
-            self.maps.put_back(tick, now);
+        self.links.stats.hook_panics += output.panics.len() as u64;
+        output.blamed.iter().for_each(|&player| self.blame(player));
+        output.ended.iter().for_each(|ended| self.finish_session(ended));
+        if output.closing {
+            self.maps.close(key, Reason::MapClosed, self.links.now);
         }
-        rivals.into_iter().for_each(|id| self.contend(id, false));
+        if !output.departures.is_empty() {
+            let travellers = output.departures.iter().flat_map(|(_, party)| party).map(|it| it.id).collect();
+            let letters = self.take_letters(key, &travellers);
+            output.departures.drain(..).for_each(|(journey, party)| self.forward(journey, party));
+            letters.into_iter().for_each(|letter| self.redirect(letter));
+        }
+        output.commands.drain(..).for_each(|command| self.obey(command));
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::Request(request, asker) => self.handle_request(request, asker),
+            Command::Job(asker, work) => self.queue_job(asker, work),
+            Command::Subscribe(player, topic) => self.subscribe(player, &topic),
+            Command::Unsubscribe(player, topic) => self.unsubscribe(player, &topic),
+            Command::Publish(topic, message) => self.publish(&topic, &message),
+            Command::Travel(journey, place) => self.apply(journey, place),
+            Command::Verdict(journey, verdict) => self.handle_verdict(journey, verdict),
+            Command::Pause(player, paused) => self.sessions.set_paused(player, paused, &mut self.maps),
+        }
     }
 
     fn record(&mut self, tick: &Tick) {
-        let MapSlot { id, plan, stats, pace, overruns_logged, .. } = &mut self.maps.slots[tick.key];
-        stats.ticks += 1;
+        self.maps.in_flight -= 1;
+        self.maps.loads[tick.thread] += tick.took;
+        let MapSlot { id, plan, stats, timing, overruns_logged, .. } = &mut self.maps.slots[tick.key];
+        stats.ticks += u64::from(tick.input.beat.turn == Turn::Tick);
         stats.busy += tick.took;
         stats.thread = tick.thread;
-        if tick.took > pace.period {
+        if tick.took > timing.pace.period {
             stats.overruns += 1;
             if let Some(suppressed) = overruns_logged.admit(self.links.now) {
-                let (blueprint, took, period) = (&self.maps.plans[*plan].name, tick.took, pace.period);
+                let (blueprint, took, period) = (&self.maps.plans[*plan].name, tick.took, timing.pace.period);
                 tracing::warn!(map = id.0, blueprint, ?took, ?period, suppressed, "a tick took longer than its period");
             }
         }
     }
 
-    /// Has a map run its last tick as soon as it can, ending its sessions for `reason`.
-    pub(super) fn close_map(&mut self, key: MapKey, reason: Reason) {
-        let slot = &mut self.maps.slots[key];
-        slot.closing = true;
-        slot.pending.close.get_or_insert(reason);
-        self.maps.start_at(key, self.links.now);
-    }
-
+    /// Forgets a closed map, and answers what was still on its way to it.
     fn free_map(&mut self, tick: Box<Tick>) {
-        // A map that gave up by itself leaves behind the players who were on their way in.
-        let pending = std::mem::take(&mut self.maps.slots[tick.key].pending);
-        for arrival in &pending.arrivals {
-            let connection = self.sessions.get(arrival.id).expect("an arrival has a session").connection;
-            self.links.close(connection, &Reason::MapClosed);
-            self.finish_session(&Ended { id: arrival.id, reason: Reason::MapClosed, farewell: Vec::new() });
+        let pending = self.maps.remove(tick.key).pending;
+        for notice in pending.notices {
+            match notice {
+                Notice::Letter(letter) => self.give_up(letter),
+                Notice::Publications(..) | Notice::Refused(..) => {}
+                Notice::Arrive(_) => unreachable!("a map does not close while players are landing"),
+            }
         }
-        self.maps.remove(tick.key);
-        self.discard((tick, pending));
+        for journey in pending.journeys.inbound.into_iter().chain(pending.journeys.outbound) {
+            self.handle_verdict(journey, Err(crate::TravelError::Closing));
+        }
+        self.discard(tick);
     }
 
-    /// Names the maps that are stuck in a tick.
-    pub(super) fn watch_ticks(&mut self) {
+    /// Names the maps that are stuck in a hook, and lets old load fade.
+    pub(super) fn watch_turns(&mut self) {
         let now = self.now();
         if now < self.next_watch {
             return;
         }
         self.next_watch = now + STUCK_AFTER;
-        if self.maps.in_flight == 0 {
+        self.maps.loads.iter_mut().for_each(|load| *load /= 2);
+        // Maps that only wait for a thread are the victims, and there can be thousands.
+        let is_stuck = |slot: &&MapSlot| {
+            slot.tick.is_none() && now - slot.timing.started >= STUCK_AFTER && slot.probe.get() != Hook::Waiting
+        };
+        for slot in self.maps.slots.values().take_while(|_| self.maps.in_flight > 0).filter(is_stuck) {
+            let (blueprint, hook) = (&self.maps.plans[slot.plan].name, slot.probe.get().name());
+            tracing::error!(map = slot.id.0, blueprint, hook, time = ?now - slot.timing.started, "a map is stuck");
+        }
+    }
+}
+
+impl MapSlot {
+    /// Gives a map the input for a turn.
+    fn load(&mut self, tick: &mut Tick, turn: Turn, now: Duration) {
+        if turn == Turn::Travel {
+            swap(&mut self.pending.journeys, &mut tick.input.journeys);
+        } else {
+            swap(&mut self.pending, &mut tick.input);
+            self.mailbox_bytes = 0;
+            tick.input.last = self.closing && self.landing == 0;
+        }
+        if turn != Turn::Tick {
+            tick.input.beat = self.timing.pace.between(turn, now);
             return;
         }
-        let stuck = self.maps.slots.values().filter_map(|slot| match slot.activity {
-            Activity::Ticking(since) if now - since >= STUCK_AFTER => Some((slot, now - since)),
-            _ => None,
-        });
-        // Maps that wait for a thread are the victims; there can be thousands.
-        for (slot, time) in stuck.filter(|(slot, _)| slot.probe.get() != mapbound_scene::host::Hook::Waiting) {
-            let (blueprint, hook) = (&self.maps.plans[slot.plan].name, slot.probe.get().name());
-            tracing::error!(map = slot.id.0, blueprint, hook, ?time, "a map is stuck in a hook");
+        self.rivals.swap(0, 1);
+        let skipped;
+        (tick.input.beat, skipped) = self.timing.pace.begin(now);
+        self.stats.skipped += skipped;
+        if skipped > 0
+            && let Some(suppressed) = self.skips_logged.admit(now)
+        {
+            tracing::warn!(map = self.id.0, skipped, suppressed, "a map fell behind and skipped ticks");
         }
     }
 }

@@ -138,6 +138,7 @@ fn setting_behind(reason: &Reason) -> Option<&'static str> {
         Reason::AddressFull => "limits.connections_per_address_max",
         Reason::SlowReader => "limits.backlog_bytes_max",
         Reason::OutOfMemory => "limits.inbox_total_bytes_max, limits.backlog_total_bytes_max",
+        Reason::ShutOut => "limits.panics_per_client_max",
         _ => return None,
     })
 }

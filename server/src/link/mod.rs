@@ -259,7 +259,7 @@ impl<N: Net> Links<N> {
 }
 
 /// What the limit per address counts by: an IPv4 address, or the /64 that one IPv6 customer gets.
-fn household(address: IpAddr) -> Option<IpAddr> {
+pub(crate) fn household(address: IpAddr) -> Option<IpAddr> {
     match address {
         _ if address.is_loopback() => None,
         IpAddr::V4(_) => Some(address),

@@ -47,7 +47,11 @@ impl Shard {
             listeners,
             notices,
             scene_threads: SceneThreads::start(settings.shard.scene_threads, &postbox)?,
-            login_threads: Pool::start("login", settings.login.threads, &postbox)?,
+            pools: [
+                Pool::start("login", settings.login.threads, &postbox)?,
+                Pool::start("job", settings.jobs.threads, &postbox)?,
+                Pool::start("chores", 1, &postbox)?,
+            ],
             shutdown_timeout: settings.shard.shutdown_timeout,
             started: Instant::now(),
             give_up_at: None,

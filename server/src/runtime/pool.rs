@@ -1,4 +1,4 @@
-//! Threads for work that may block. The hub hands out no more of it than there are threads.
+//! Threads for work that may block. The hub keeps the queue, and its bound.
 
 use super::reactor::{Notice, Postbox};
 use crate::hub::Task;

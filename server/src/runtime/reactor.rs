@@ -6,7 +6,7 @@ use super::scene_threads::SceneThreads;
 use super::sockets::{self, Sockets};
 use crate::hub::{Done, Hub};
 use crate::{Result, Stats};
-use anyhow::{Context as _, ensure};
+use anyhow::Context as _;
 use crossbeam_channel::{Receiver, Sender};
 use mio::{Events, Token, Waker};
 use std::io::ErrorKind;
@@ -53,7 +53,8 @@ pub(super) struct Reactor {
     pub(super) listeners: Listeners,
     pub(super) notices: Receiver<Notice>,
     pub(super) scene_threads: SceneThreads,
-    pub(super) login_threads: Pool,
+    /// In the order of [`hub::Pool`](crate::hub::Pool).
+    pub(super) pools: [Pool; 3],
     pub(super) shutdown_timeout: Duration,
     pub(super) started: Instant,
     /// Set once the shard has been told to stop.
@@ -71,9 +72,9 @@ impl Reactor {
             }
             self.turn(&events);
         }
-        let unfinished = self.hub.unfinished().join(", ");
-        ensure!(unfinished.is_empty(), "`shard.shutdown_timeout` passed before these had closed: {unfinished}");
-        self.login_threads.finish(self.started + self.give_up_at.unwrap_or_default());
+        self.hub.check_finished()?;
+        let deadline = self.started + self.give_up_at.unwrap_or_default();
+        self.pools.into_iter().for_each(|pool| pool.finish(deadline));
         Ok(())
     }
 
@@ -105,7 +106,7 @@ impl Reactor {
         self.read_clock();
         self.hub.handle_time();
         self.scene_threads.submit(&mut self.hub.ticks);
-        self.hub.tasks.drain(..).for_each(|task| self.login_threads.submit(task));
+        self.hub.tasks.drain(..).for_each(|(pool, task)| self.pools[pool as usize].submit(task));
     }
 
     fn read_clock(&mut self) -> Duration {

@@ -1,0 +1,91 @@
+//! Gives a map's notices and timers to the hooks that they are for.
+
+use super::guard::{contain, discard};
+use super::map::Stage;
+use super::{Answer, Body, Call, Command, Hook, Letter, Notice, Owner, Request, Target};
+use crate::{Context, Failure, PlayerId, Scene, Ticket};
+use std::any::TypeId;
+
+/// Drops an answer that nobody waits for any more. A job's error is logged: it may be a save that failed.
+pub fn report_unheard(answer: Answer) {
+    _ = contain(|| {
+        if let Some(error) = answer.err().filter(|error| !error.is::<Failure>()) {
+            tracing::error!(error = ?format!("{error:#}"), "a job failed after its owner had gone or cancelled it");
+        }
+    });
+}
+
+impl<S: Scene> Stage<S> {
+    pub(super) fn handle_notice(&mut self, notice: Notice) {
+        match notice {
+            Notice::Arrive(arrival) => self.enter(arrival),
+            Notice::Letter(letter) => self.handle_letter(letter),
+            Notice::Publications(audience, messages) => {
+                let messages = messages.iter().map(|message| &**message);
+                self.cx.outbox.send(&mut self.cx.output.mail, audience.iter().copied(), messages);
+            }
+            Notice::Refused(ticket, why) => self.refuse_trip(ticket, &why),
+        }
+        self.settle();
+    }
+
+    fn handle_letter(&mut self, letter: Letter) {
+        if let Some(id) = letter.to.filter(|&id| self.players.get(id).is_none()) {
+            return self.cx.return_letter(id, letter);
+        }
+        let unseal = |call: super::Sealed| *call.downcast::<Call<S::Player>>().expect("a shard has one player type");
+        let mut outcome = Request::Succeed;
+        match letter.body {
+            Body::Message(message) => self.cx.send_to_all(letter.to, &*message),
+            Body::PlayerEvent(call) => self.deliver(letter.to, None, |_| Some(unseal(call))),
+            Body::SceneEvent { call, scene, blame } if scene == TypeId::of::<S>() && self.scene.is_some() => {
+                self.deliver(None, blame, |_| Some(unseal(call)));
+            }
+            Body::SceneEvent { call, .. } => {
+                discard(call);
+                outcome = Request::Fail(if self.scene.is_some() { Failure::WrongScene } else { Failure::UnknownMap });
+            }
+            Body::Answer(ticket, answer) => self.answer(ticket, answer),
+            Body::End(reason) => self.endings_after_input.extend(letter.to.map(|id| (id, reason))),
+        }
+        if letter.asker.is_some() || !matches!(outcome, Request::Succeed) {
+            self.cx.output.commands.push(Command::Request(outcome, letter.asker));
+        }
+    }
+
+    pub(super) fn fire_timers(&mut self) {
+        if self.cx.waits.next_due().is_some_and(|due| due <= self.cx.now()) {
+            for ticket in self.cx.waits.due(self.cx.now()) {
+                self.answer(ticket, Ok(Box::new(())));
+                self.settle();
+            }
+        }
+    }
+
+    fn answer(&mut self, ticket: Ticket, answer: Answer) {
+        if self.cx.waits.is_open(ticket) {
+            self.deliver(ticket.owner, None, |cx| cx.waits.settle(ticket, answer, cx.beat.now));
+        } else {
+            report_unheard(answer);
+        }
+    }
+
+    /// Runs the event that `make` gives, if any. Making it is game code too.
+    fn deliver(
+        &mut self,
+        to: Owner,
+        blame: Option<PlayerId>,
+        make: impl FnOnce(&mut Context<S::Player>) -> Option<Call<S::Player>>,
+    ) {
+        match to {
+            Some(id) => self.player_hook(Hook::PlayerEvent, id, |player, cx| {
+                make(cx).map_or(Ok(()), |call| call(Target::Player(player, cx)))
+            }),
+            None => {
+                _ = self.scene_hook(Hook::SceneEvent, blame, |scene, cx, players| {
+                    make(cx).map_or(Ok(()), |call| call(Target::Scene(scene, cx, players)))
+                });
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! What passes between a map and the rest of the shard, other than clients' bytes.
+//!
+//! The reactor carries all of it and looks inside none of the game's values.
+
+use super::{Answer, Call, Luggage};
+use crate::travel::Place;
+use crate::{Failure, MapId, PlayerId, Reason, Recipient, Ticket, TravelError};
+use mapbound_protocol::{Delivery, Encode, EncodeError, Rest, Writer, frame};
+use std::any::{Any, TypeId};
+use std::sync::Arc;
+
+/// A game's value on its way through the reactor.
+pub type Sealed = Box<dyn Any + Send>;
+
+/// The players on one map who are subscribed to a topic.
+pub type Audience = indexmap::IndexSet<PlayerId, rustc_hash::FxBuildHasher>;
+
+/// One opening of a map. Unlike its number, it is never used again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MapHandle(pub u64);
+
+/// A message for clients on other maps.
+pub struct Encoded {
+    frame: Vec<u8>,
+    delivery: Delivery,
+}
+
+impl Encoded {
+    pub(crate) fn new(message: impl Encode) -> Result<Self, EncodeError> {
+        let mut encoded = Self { frame: Vec::new(), delivery: message.delivery() };
+        frame::write(&mut encoded.frame, message).map(|()| encoded)
+    }
+
+    /// Its size on the wire.
+    pub fn size(&self) -> usize {
+        self.frame.len()
+    }
+}
+
+impl Encode for Encoded {
+    fn encode(&self, out: &mut Writer) {
+        Rest(&self.frame[frame::HEADER_BYTES..]).encode(out);
+    }
+
+    fn delivery(&self) -> Delivery {
+        self.delivery
+    }
+}
+
+/// Who waits for an answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Asker {
+    /// It names the player, if a player asked.
+    pub ticket: Ticket,
+    /// Where the scene is, if a scene asked.
+    pub map: MapHandle,
+}
+
+/// Something for one player or scene.
+pub struct Letter {
+    /// `None` is the scene.
+    pub to: Option<PlayerId>,
+    /// What it holds.
+    pub body: Body,
+    /// Who wants to know whether it arrived.
+    pub asker: Option<Asker>,
+}
+
+/// What a [`Letter`] holds.
+pub enum Body {
+    /// For the player's client.
+    Message(Arc<Encoded>),
+    /// A [`Call`] for the player.
+    PlayerEvent(Sealed),
+    /// For a scene.
+    SceneEvent {
+        /// A [`Call`].
+        call: Sealed,
+        /// The type that the scene must have.
+        scene: TypeId,
+        /// Whose doing a panic would be.
+        blame: Option<PlayerId>,
+    },
+    /// Settles a ticket.
+    Answer(Ticket, Answer),
+    /// Ends the session, after the messages in the same batch.
+    End(Reason),
+}
+
+impl Body {
+    pub(crate) fn player_event<P: 'static>(call: Call<P>) -> Self {
+        Self::PlayerEvent(Box::new(call))
+    }
+}
+
+/// A player on the way to a map.
+pub struct Arrival {
+    /// The session.
+    pub id: PlayerId,
+    /// The game's player type.
+    pub state: Sealed,
+    /// The names and characters that the session holds.
+    pub claims: Arc<[Recipient]>,
+    /// What a traveller brings along.
+    pub luggage: Option<Box<Luggage>>,
+}
+
+/// Something that reached a map. They are handled in order, so nothing sent to a traveller overtakes its arrival.
+pub enum Notice {
+    /// A player enters.
+    Arrive(Arrival),
+    /// A letter.
+    Letter(Letter),
+    /// Messages on a topic, for those of the audience who are on the map at this point.
+    Publications(Arc<Audience>, Vec<Arc<Encoded>>),
+    /// A party from this map must stay.
+    Refused(Ticket, TravelError),
+}
+
+/// A party's move. It goes to the destination to be admitted, and back to the origin to be carried out.
+pub struct Journey {
+    /// The origin's name for it.
+    pub ticket: Ticket,
+    /// Who moves.
+    pub party: Vec<PlayerId>,
+    /// The origin's number.
+    pub from: MapId,
+    /// The origin.
+    pub origin: MapHandle,
+    /// The destination, once it has reserved their seats.
+    pub seats_on: Option<(MapHandle, MapId)>,
+    /// For the destination's scene.
+    pub pass: Option<Sealed>,
+}
+
+/// Blocking work, for a job thread.
+pub type Work = Box<dyn FnOnce() -> Answer + Send>;
+
+/// Something that can fail, and be answered.
+pub enum Request {
+    /// Carry a letter to a player.
+    Post(Recipient, Body),
+    /// Carry a letter to a scene.
+    TellMap(MapId, Body),
+    /// Open a map from the named blueprint.
+    Open(MapId, String),
+    /// Close a map.
+    Close(MapId),
+    /// It has failed already.
+    Fail(Failure),
+    /// It has succeeded already.
+    Succeed,
+}
+
+/// What a map asks of the shard.
+pub enum Command {
+    /// A request, and who wants its answer.
+    Request(Request, Option<Asker>),
+    /// Run a job.
+    Job(Asker, Work),
+    /// Add a player to a topic.
+    Subscribe(PlayerId, Box<str>),
+    /// Take a player out of a topic.
+    Unsubscribe(PlayerId, Box<str>),
+    /// Send to a topic.
+    Publish(Box<str>, Arc<Encoded>),
+    /// Reserve seats, and ask the destination.
+    Travel(Journey, Place),
+    /// The destination's answer to a journey.
+    Verdict(Journey, Result<(), TravelError>),
+    /// Stop or resume reading a player whose held input has piled up.
+    Pause(PlayerId, bool),
+}
