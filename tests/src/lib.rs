@@ -1,1 +1,9 @@
-//! Black-box and interop tests.
+//! The lab: a game that does what its clients order, and lets a test watch and disturb every hook.
+//!
+//! It shares the demo's LOGIN, SAY, EMOTE and replies, so that one test client serves both games.
+
+mod game;
+mod journal;
+
+pub use game::{Order, Subject, line};
+pub use journal::{Lab, Trap};

@@ -1,0 +1,5 @@
+//! The `mapbound` command.
+
+fn main() -> std::process::ExitCode {
+    mapbound_cli::main()
+}
