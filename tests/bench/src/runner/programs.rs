@@ -10,7 +10,16 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-pub const PROGRAMS: &[Program] = &[];
+pub const PROGRAMS: &[Program] = &[Program {
+    name: "heavy",
+    about: "16 maps whose ticks are saturated with game logic, each moving 1,500 monsters that react to each other",
+    columns: &[
+        Column { key: "moves_per_sec", heading: "Moves a second", decimals: 0 },
+        Column { key: "tick_ms", heading: "Tick, ms", decimals: 2 },
+        Column { key: "busy", heading: "Share of time in ticks", decimals: 2 },
+    ],
+    variants: &[("1 scene thread", &["--scene-threads", "1"]), ("2 scene threads", &["--scene-threads", "2"])],
+}];
 
 pub struct Program {
     /// The name of the benchmark, and of its binary.
