@@ -59,9 +59,11 @@ fn the_rust_client_plays_over_ipv4_and_ipv6_on_one_map() {
         client
     });
     clients[1].send(Request::Say(Rest(b"hello"))).unwrap();
-    server.0.stop().unwrap();
     for client in &mut clients {
         assert!(matches!(client.recv().unwrap(), Reply::Said { text: Rest(b"hello"), .. }));
+    }
+    server.0.stop().unwrap();
+    for client in &mut clients {
         assert_eq!(client.recv::<Reply>().unwrap(), Reply::Refused(Reason::Shutdown.to_string().into()));
         assert!(matches!(client.recv::<Reply>(), Err(Error::Closed)));
     }

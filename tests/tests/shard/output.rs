@@ -36,7 +36,7 @@ fn a_tick_makes_one_write_for_each_session_that_it_sent_anything() {
 }
 
 #[test]
-fn a_tick_that_the_socket_cannot_take_arrives_whole_without_further_ticks() {
+fn a_tick_that_the_socket_cannot_take_arrives_whole_with_no_later_output_to_push_it() {
     for (count, bytes) in [(30_000, 7), (3000, 1001), (1, 3_000_000)] {
         let (server, _) = Server::lab(&[]);
         let mut peer = server.join_narrow(0, "ann");
