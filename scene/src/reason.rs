@@ -42,6 +42,9 @@ pub enum Reason {
     /// The player's map was closed.
     #[error("the map has closed")]
     MapClosed,
+    /// The player's map has been stuck in one tick for `net.idle_timeout`, with the player's messages waiting.
+    #[error("the map is not answering")]
+    MapStuck,
     /// The shard is at `limits.connections_max`, or out of file descriptors.
     #[error("the server is full")]
     ShardFull,
@@ -78,6 +81,7 @@ impl Reason {
         Self::UnknownMap,
         Self::MapFull,
         Self::MapClosed,
+        Self::MapStuck,
         Self::ShardFull,
         Self::AddressFull,
         Self::SlowReader,
@@ -101,6 +105,7 @@ impl Reason {
             Self::UnknownMap => "unknown_map",
             Self::MapFull => "map_full",
             Self::MapClosed => "map_closed",
+            Self::MapStuck => "map_stuck",
             Self::ShardFull => "shard_full",
             Self::AddressFull => "address_full",
             Self::SlowReader => "slow_reader",
@@ -120,6 +125,13 @@ pub enum Leave {
     Travel(crate::MapId),
     /// The session is over.
     Ended(Reason),
+}
+
+impl Leave {
+    /// Why the session is over, if it is.
+    pub fn reason(&self) -> Option<&Reason> {
+        if let Self::Ended(reason) = self { Some(reason) } else { None }
+    }
 }
 
 /// The last messages on a connection, made by [`Player::farewell`](crate::Player::farewell).

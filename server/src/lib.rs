@@ -19,6 +19,7 @@ mod runtime;
 mod stats;
 pub mod testing;
 
+pub use anyhow;
 pub use cli::Cli;
 pub use config::{Config, ConfigError};
 pub use game::{Blueprint, Game};
@@ -36,6 +37,7 @@ pub use stats::{MapStats, Stats};
 
 /// What nearly every file of a game needs.
 pub mod prelude {
+    pub use crate::anyhow::{bail, ensure};
     pub use crate::protocol::{Decode, Encode, Rest};
     pub use crate::{
         Admission, Blueprint, Context, Destination, Failure, Farewell, Flow, Game, Leave, Leaver, LoginContext, MapId,

@@ -6,6 +6,7 @@ use crate::protocol::{self, Decode, DecodeError, Encode, frame};
 use crate::{CharacterId, Destination, Farewell, Name, Player, Reason, Result};
 use mapbound_scene::host::contain;
 use std::any::Any;
+use std::cell::Cell;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +17,8 @@ pub struct LoginContext<'a> {
     message: &'a [u8],
     effects: Effects,
     unsent: Option<protocol::EncodeError>,
+    /// Tells the client's bad message from anything else that the game fails to decode.
+    unreadable: Cell<Option<DecodeError>>,
 }
 
 /// What a step did besides deciding.
@@ -33,7 +36,7 @@ impl<'a> LoginContext<'a> {
     /// Decodes the message that started this step. Passing the error on with `?` closes the connection with
     /// [`Reason::BadMessage`].
     pub fn message<T: Decode<'a>>(&self) -> Result<T, DecodeError> {
-        protocol::decode(self.message)
+        protocol::decode(self.message).inspect_err(|error| self.unreadable.set(Some(error.clone())))
     }
 
     /// The client's address.
@@ -151,15 +154,16 @@ pub(crate) fn first_exchange<P: Player>(
 
 fn erase<P: Player>(step: impl FnOnce(&mut LoginContext) -> Result<Step<P>> + Send + 'static) -> Exchange {
     Box::new(move |address, message| {
-        let mut cx = LoginContext { address, message, effects: Effects::default(), unsent: None };
+        let mut cx =
+            LoginContext { address, message, effects: Effects::default(), unsent: None, unreadable: Cell::new(None) };
         let close = |reason| Verdict::Close { farewell: Farewell::frames::<P>(&reason), reason };
         let verdict = contain(|| match (step(&mut cx), cx.unsent.take()) {
             (_, Some(error)) => Verdict::Failed(format!("a message was not sent: {error}")),
             (Ok(Step(Decision::Enter(map, player))), _) => Verdict::Enter(map, Box::new(player)),
             (Ok(Step(Decision::Refuse(text))), _) => close(Reason::Refused(text)),
             (Ok(Step(Decision::Continue { step, reads })), _) => Verdict::Continue { exchange: erase(step), reads },
-            (Err(error), _) => match error.downcast_ref::<DecodeError>() {
-                Some(unreadable) => close(Reason::BadMessage(unreadable.clone())),
+            (Err(error), _) => match cx.unreadable.take().filter(|it| error.downcast_ref() == Some(it)) {
+                Some(unreadable) => close(Reason::BadMessage(unreadable)),
                 None => Verdict::Failed(format!("{error:#}")),
             },
         });

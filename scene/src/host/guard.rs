@@ -50,6 +50,7 @@ impl<S: Scene> Stage<S> {
             let (value, error) = separate(call(scene, &mut cx, players));
             for error in cx.errors(error) {
                 scene.on_error(&mut cx, about, error);
+                cx.log_unsent();
             }
             value
         });
@@ -85,6 +86,7 @@ impl<S: Scene> Stage<S> {
             let error = call(state, &mut cx).err();
             for error in cx.errors(error) {
                 state.on_error(&mut cx, error);
+                cx.log_unsent();
             }
         });
         let scene_borrowed = cx.scene_borrowed;
@@ -125,6 +127,11 @@ impl<P> crate::Context<P> {
             }
             discard(command);
         }
+    }
+
+    /// Logs what `on_error` itself could not encode, which would otherwise be blamed on the next hook.
+    fn log_unsent(&mut self) {
+        self.errors(None).iter().for_each(|error| self.log_error(error));
     }
 
     /// What the hook that just returned has to answer for.

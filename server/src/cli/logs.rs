@@ -1,7 +1,11 @@
 //! Sends `tracing` events to standard error, from a thread of their own, so that a full pipe cannot stall a tick.
 
 use crate::config::{Log, LogFormat};
+use mapbound_scene::host::LogGate;
+use parking_lot::Mutex;
 use std::io::IsTerminal;
+use std::sync::LazyLock;
+use std::time::Instant;
 use tracing_appender::non_blocking::{ErrorCounter, NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::prelude::*;
 
@@ -40,8 +44,10 @@ impl Drop for Logs {
 }
 
 fn log_panic(panic: &std::panic::PanicHookInfo) {
+    static GATE: LazyLock<(Instant, Mutex<LogGate>)> = LazyLock::new(|| (Instant::now(), Mutex::default()));
+    let Some(suppressed) = GATE.1.lock().admit(GATE.0.elapsed()) else { return };
     let (at, text) = (panic.location().map(ToString::to_string), panic.payload_as_str().unwrap_or_default());
     let trace = std::backtrace::Backtrace::capture();
     let trace = (trace.status() == std::backtrace::BacktraceStatus::Captured).then(|| tracing::field::display(trace));
-    tracing::error!(at, ?text, trace, "panic");
+    tracing::error!(at, ?text, trace, suppressed, "panic");
 }

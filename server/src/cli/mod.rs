@@ -126,7 +126,9 @@ impl Cli {
         };
         let stop = shard.stopper();
         std::thread::spawn(move || {
-            tracing::info!(signal = signals.forever().next(), "stopping");
+            // Outside the macro, which skips its fields when the level is off.
+            let signal = signals.forever().next();
+            tracing::info!(signal, "stopping");
             #[cfg(feature = "bots")]
             drop(crowd);
             stop();

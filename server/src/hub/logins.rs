@@ -31,7 +31,10 @@ enum Stage {
     New,
     /// Waiting for a later one.
     Reading(Exchange),
-    Queued(Exchange, Vec<u8>),
+    Queued {
+        exchange: Exchange,
+        reads: bool,
+    },
     Running,
     /// A session holds one of these claims. Its client may just have closed, which its map's next tick will find.
     Contending(Vec<Claim>, Box<Verdict>),
@@ -63,7 +66,7 @@ impl Logins {
     }
 
     fn set_stage(&mut self, id: ConnectionId, stage: Stage) -> Stage {
-        if let Stage::Queued(..) = stage {
+        if let Stage::Queued { .. } = stage {
             self.queue.push_back(id);
         }
         std::mem::replace(&mut self.attempts.get_mut(&id).expect("a login is under way").stage, stage)
@@ -89,25 +92,30 @@ impl<N: Net> Hub<N> {
         if !matches!(self.logins.attempts.get(&id), Some(Attempt { stage: Stage::New | Stage::Reading(_), .. })) {
             return;
         }
+        // The message stays in the inbox, where it is counted, until a thread is free.
+        match self.links.read(id, 0, |_keep_alives| {}) {
+            Progress::Drained => {}
+            Progress::Paused => {
+                let exchange = match self.logins.set_stage(id, Stage::Running) {
+                    Stage::Reading(exchange) => exchange,
+                    _ => (self.logins.first)(),
+                };
+                self.logins.set_stage(id, Stage::Queued { exchange, reads: true });
+            }
+            Progress::Ended(reason) => self.abandon_login(id, &reason),
+        }
+    }
+
+    /// The next message, or nothing if it is over budget.
+    fn take_message(&mut self, id: ConnectionId) -> Vec<u8> {
         let mut message = Vec::new();
-        let progress = self.links.read(id, 1, |mut frames| {
+        self.links.read(id, 1, |mut frames| {
             while let Ok(Some((body, rest))) = frame::split(frames, usize::MAX) {
                 message.extend_from_slice(body);
                 frames = rest;
             }
         });
-        match progress {
-            _ if !message.is_empty() => {
-                let exchange = match self.logins.set_stage(id, Stage::Running) {
-                    Stage::Reading(exchange) => exchange,
-                    _ => (self.logins.first)(),
-                };
-                self.logins.set_stage(id, Stage::Queued(exchange, message));
-            }
-            Progress::Drained => {}
-            Progress::Paused => self.links.postpone(id),
-            Progress::Ended(reason) => self.abandon_login(id, &reason),
-        }
+        message
     }
 
     /// Hands waiting steps to the login threads that are free.
@@ -118,10 +126,16 @@ impl<N: Net> Hub<N> {
             if self.links.owner(id) != Some(Owner::Login) {
                 continue;
             }
-            let Stage::Queued(exchange, message) = self.logins.set_stage(id, Stage::Running) else {
+            let Stage::Queued { exchange, reads } = self.logins.set_stage(id, Stage::Running) else {
                 unreachable!("only a queued step is in the queue")
             };
             let address = self.links.address(id);
+            let message = if reads { self.take_message(id) } else { Vec::new() };
+            if reads && message.is_empty() {
+                self.logins.set_stage(id, Stage::Reading(exchange));
+                self.links.postpone(id);
+                continue;
+            }
             self.logins.running += 1;
             self.tasks.push((
                 Pool::Login,
@@ -167,7 +181,7 @@ impl<N: Net> Hub<N> {
         match verdict {
             Verdict::Enter(to, state) => self.admit(id, to, state),
             Verdict::Continue { exchange, reads: false } => {
-                self.logins.set_stage(id, Stage::Queued(exchange, Vec::new()));
+                self.logins.set_stage(id, Stage::Queued { exchange, reads: false });
             }
             Verdict::Continue { exchange, reads: true } => {
                 self.logins.set_stage(id, Stage::Reading(exchange));
@@ -226,6 +240,10 @@ impl<N: Net> Hub<N> {
     fn forget_login(&mut self, id: ConnectionId) {
         let Some(Attempt { stage, claims }) = self.logins.attempts.remove(&id) else { return };
         self.logins.release(&claims);
+        let Logins { queue, attempts, .. } = &mut self.logins;
+        if queue.len() > 2 * attempts.len() {
+            queue.retain(|id| attempts.contains_key(id));
+        }
         if !matches!(stage, Stage::New) {
             self.discard(stage);
         }

@@ -151,7 +151,9 @@ impl Maps {
             }
             ensure!(maps.by_name.insert(name.clone(), plan).is_none(), "the game has two blueprints named {name:?}");
         }
-        config.check_used(|name| maps.by_name.contains_key(name) || name.parse::<u32>().is_ok())?;
+        config.check_used(|name| {
+            maps.by_name.contains_key(name) || name.parse().is_ok_and(|id| MapId(id).to_string() == name)
+        })?;
         Ok(maps)
     }
 

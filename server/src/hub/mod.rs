@@ -139,13 +139,13 @@ impl<N: Net> Hub<N> {
             }
         }
         self.start_due_turns();
+        self.start_steps();
         while let Some((id, owner, reason)) = self.links.evicted.pop() {
             match owner {
                 Owner::Session(player) => self.end_session(player, reason),
                 Owner::Login | Owner::Closing => self.abandon_login(id, &reason),
             }
         }
-        self.start_steps();
         self.start_jobs();
         self.watch_turns();
         if !self.chores.is_empty() {
@@ -188,8 +188,9 @@ impl<N: Net> Hub<N> {
         self.stopping && self.maps.slots.is_empty() && self.links.len() == 0 && self.jobs.unfinished() == 0
     }
 
-    /// Fails, naming what is left, unless every map has closed and every job has run.
-    pub(crate) fn check_finished(&self) -> Result {
+    /// Ends a stop. Fails, naming what is left, unless every map has closed and every job has run.
+    pub(crate) fn finish(&mut self) -> Result {
+        self.close_sessions();
         let describe = |slot: &maps::MapSlot| match slot.tick {
             None => format!("map {} (hook: {})", slot.id, slot.probe.get().name()),
             Some(_) => format!("map {}", slot.id),

@@ -125,17 +125,13 @@ impl<N: Net> Hub<N> {
         let Some(session @ Session { ending: None, .. }) = self.sessions.0.get_mut(key(player)) else { return };
         session.ending = Some(Box::new(reason.clone()));
         let (connection, map, now) = (session.connection, session.map, self.links.now);
-        let listening = reason == Reason::Disconnected;
+        // A client that has only shut its sending side still waits for its answers.
+        let net = &self.settings.net;
+        let grace = if reason == Reason::Disconnected { net.idle_timeout } else { net.flush_interval };
         self.maps.notify(map, Notice::Letter(Letter { to: Some(player), body: Body::End(reason), asker: None }), now);
-        match self.links.owner(connection) {
-            // A client that has only shut its sending side still waits for its answers.
-            Some(Owner::Session(_)) if listening => self.links.clear_deadline(connection),
-            // If the map stalls, the client hears the reason without it.
-            Some(Owner::Session(_)) => {
-                let flush = self.maps.slots[map].timing.next_flush().max(now);
-                self.links.set_deadline(connection, flush + self.settings.net.flush_interval);
-            }
-            _ => {}
+        if self.links.owner(connection) == Some(Owner::Session(player)) {
+            // If the map stalls, the connection is closed without it.
+            self.links.set_deadline(connection, self.maps.slots[map].timing.next_flush().max(now) + grace);
         }
     }
 
@@ -151,12 +147,26 @@ impl<N: Net> Hub<N> {
         if let Some(reason) = &session.ending {
             return self.links.close(connection, reason);
         }
+        let (now, patience) = (self.now(), self.settings.net.idle_timeout);
+        let slot = &self.maps.slots[session.map];
+        let stuck = slot.tick.is_none() && now - slot.timing.started >= patience;
         self.sessions.mark_readable(player, &mut self.maps);
-        match self.links.last_heard(connection).map(|heard| heard + self.settings.net.idle_timeout) {
-            Some(deadline) if deadline > self.now() => self.links.set_deadline(connection, deadline),
-            Some(_) => self.end_session(player, Reason::Idle),
+        match self.links.peek(connection) {
+            Some((Progress::Ended(reason), _)) => self.end_session(player, reason),
+            // Whether the client is still there cannot be told from behind its unread messages.
+            Some((Progress::Paused, _)) if stuck => self.end_session(player, Reason::MapStuck),
+            Some((Progress::Paused, _)) => self.links.set_deadline(connection, now + patience),
+            Some((Progress::Drained, heard)) if heard + patience > now => {
+                self.links.set_deadline(connection, heard + patience)
+            }
+            Some((Progress::Drained, _)) => self.end_session(player, Reason::Idle),
             None => {}
         }
+    }
+
+    /// Tells the clients of maps that have not closed in time.
+    pub(super) fn close_sessions(&mut self) {
+        self.sessions.0.values().for_each(|session| self.links.close(session.connection, &Reason::Shutdown));
     }
 
     /// Frees a session that its map has ended.

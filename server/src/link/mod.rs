@@ -138,13 +138,12 @@ impl<N: Net> Links<N> {
         self.table[id].address
     }
 
-    /// When the client last sent a whole frame. This looks at the socket too, which a slow or stuck map may have
-    /// left unread; any message stays in the inbox. `None` if that costs the client its connection.
-    pub(crate) fn last_heard(&mut self, id: ConnectionId) -> Option<Duration> {
+    /// Reads up to the next message, which stays in the inbox, from a socket that a slow or stuck map may have left
+    /// unread. Also tells when the last whole frame came. `None` if reading costs the client its connection.
+    pub(crate) fn peek(&mut self, id: ConnectionId) -> Option<(Progress, Duration)> {
         self.table[id].inbox.readable = true;
         let progress = self.read(id, 0, |_keep_alives| {});
-        let connection = self.table.get(id).filter(|it| it.owner != Owner::Closing)?;
-        Some(if progress == Progress::Drained { connection.inbox.heard } else { self.now })
+        self.table.get(id).filter(|it| it.owner != Owner::Closing).map(|it| (progress, it.inbox.heard))
     }
 
     /// Gives the connection to a session, whose input is looked for before the ticks of `phase`.
@@ -218,10 +217,6 @@ impl<N: Net> Links<N> {
         let old = std::mem::replace(&mut self.table[id].deadline, deadline);
         self.deadlines.remove(&(old, id));
         self.deadlines.insert((deadline, id));
-    }
-
-    pub(crate) fn clear_deadline(&mut self, id: ConnectionId) {
-        self.deadlines.remove(&(self.table[id].deadline, id));
     }
 
     /// A connection whose deadline has passed.

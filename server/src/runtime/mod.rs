@@ -25,6 +25,7 @@ use std::time::Instant;
 const SPARE_DESCRIPTORS: u64 = 256;
 
 /// A running shard, from [`Game::start`](crate::Game::start). Dropping it stops it.
+#[derive(Debug)]
 pub struct Shard {
     addresses: Vec<SocketAddr>,
     postbox: Postbox,

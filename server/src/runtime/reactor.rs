@@ -26,7 +26,7 @@ pub(super) enum Notice {
 }
 
 /// The way to the reactor from other threads. The work that it has handed out bounds the channel.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) struct Postbox {
     pub(super) notices: Sender<Notice>,
     pub(super) waker: Arc<Waker>,
@@ -72,7 +72,7 @@ impl Reactor {
             }
             self.turn(&events);
         }
-        self.hub.check_finished()?;
+        self.hub.finish()?;
         let deadline = self.started + self.give_up_at.unwrap_or_default();
         self.pools.into_iter().for_each(|pool| pool.finish(deadline));
         Ok(())

@@ -174,7 +174,7 @@ impl Sim {
         self.stopped = true;
         self.hub.stop();
         self.run_until(self.shutdown_timeout, |sim| sim.hub.has_stopped());
-        self.hub.check_finished()
+        self.hub.finish()
     }
 
     fn find(&self, id: MapId) -> Option<&Tick> {

@@ -169,7 +169,7 @@ fn a_game_that_cannot_work_does_not_start() {
     }
     let void = |name| Blueprint::new(name, |_| Ok(Void));
     for (blueprint, cause) in [
-        (void("void").maps([1]), "opens map 1 twice"),
+        (void("void").maps([1]), "map 1 (void): the map is open already"),
         (void("Bench"), "two blueprints named \"bench\""),
         (void("void").tick(std::time::Duration::ZERO), "under 1 ms"),
         (Blueprint::new::<Void>("void", |_| anyhow::bail!("no tiles")).maps([9]), "map 9 (void): no tiles"),

@@ -23,7 +23,9 @@ fn configured(text: &str, flags: &str) -> (Command, TempDir) {
 fn complaint(command: &mut Command) -> String {
     let mut process = Process::spawn(command);
     assert_ne!(process.wait(), 0);
-    assert!(process.addresses().is_empty() && process.logged("panic").is_empty());
+    assert!(
+        process.addresses().is_empty() && process.logged("panicked").is_empty() && process.logged(" panic ").is_empty()
+    );
     process.log()
 }
 
