@@ -18,8 +18,14 @@ macro_rules! pages {
 }
 
 pages! {
+    readme: "README.md",
+    architecture: "docs/architecture.md",
     bots: "docs/bots.md",
+    configuration: "docs/configuration.md",
+    demo: "docs/demo.md",
     guide: "docs/guide.md",
+    maps: "docs/maps.md",
+    testing: "docs/testing.md",
     wire_format: "docs/wire-format.md",
 }
 
@@ -37,7 +43,7 @@ mod tests {
     fn every_page_is_included() {
         let docs = fs::read_dir(root().join("docs")).unwrap();
         let docs = docs.map(|entry| format!("docs/{}", entry.unwrap().file_name().display()));
-        let pages = docs.chain(["README.md".into()]).filter(|page| page.ends_with(".md") && root().join(page).exists());
+        let pages = docs.chain(["README.md".into()]).filter(|page| page.ends_with(".md"));
         let missing: Vec<_> = pages.filter(|page| !PAGES.contains(&page.as_str())).collect();
         assert!(missing.is_empty(), "add {missing:?} to `pages!` in tests/docs/src/lib.rs");
     }
