@@ -83,8 +83,8 @@ impl Player for Trader {
         if let Leave::Ended(_) = why {
             self.store.stage([(self.character, self.gold)]);
             let store = self.store.clone();
-            // Nobody is left to hear the result, so the job logs its own failure.
-            cx.job(move || store.flush().inspect_err(|error| tracing::error!("{error:#}")), |_| ());
+            // Nobody is left to hear the result. The shard logs a failure, and the next flush makes up for it.
+            cx.job(move || store.flush(), |_| ());
         }
         Ok(())
     }
