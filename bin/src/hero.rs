@@ -60,7 +60,7 @@ impl Player for Hero {
         match request {
             Request::Say(text) => cx.broadcast(Reply::Said { from, text }),
             Request::Emote(text) => cx.broadcast(Reply::Emoted { from, text }),
-            Request::Announce(text) => cx.broadcast_except(me, Reply::Said { from, text }),
+            Request::Announce(text) => cx.broadcast_others(Reply::Said { from, text }),
             Request::Travel { map } => cx.travel(self.destination(map)),
             Request::Whisper { to, text } => self.whisper(cx, &to, text),
             Request::Login { .. } => cx.kick(me, "you are logged in already"),

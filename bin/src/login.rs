@@ -11,10 +11,7 @@ pub(crate) fn guests() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
         let Request::Login { map, name, password } = login.message()? else {
             return Ok(Step::refuse("log in first"));
         };
-        let name = match Name::new(&name) {
-            Ok(name) => name,
-            Err(error) => return Ok(Step::refuse(error)),
-        };
+        let name = Name::new(&name)?;
         if password.is_some() {
             return Ok(Step::refuse("this shard keeps no accounts; log in as a guest, with a null password"));
         }

@@ -112,6 +112,7 @@ impl<P> Context<P> {
             // Debug formatting escapes whatever a player's text has put in the error.
             let (hook, error) = (self.hook().name(), format!("{error:#}"));
             tracing::warn!(map = self.map.0, hook, ?error, suppressed, "a hook returned an error");
+            self.output.error_logged = Some(format!("{hook} on map {}: {error}", self.map));
         }
     }
 

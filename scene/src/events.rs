@@ -1,6 +1,6 @@
 //! Typed events: what timers, jobs and other maps send to a player's or a scene's own hook.
 
-use crate::host::{Answer, Call, Command, Owner, Target, Wait};
+use crate::host::{Answer, Call, Command, Job, Owner, Target, Wait};
 use crate::{Context, Failure, Player, PlayerContext, Players, Receipt, Result, Scene, SceneContext, Ticket};
 use std::time::Duration;
 
@@ -35,12 +35,20 @@ use std::time::Duration;
 ///     }
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no hook for this event",
+    note = "add `impl PlayerEvent<YourEvent> for {Self}`"
+)]
 pub trait PlayerEvent<E>: Player {
     /// Handles one event. Errors and panics are treated as in any other [`Player`] hook.
     fn on_event(&mut self, cx: &mut PlayerContext<Self>, event: E) -> Result;
 }
 
 /// Lets a scene receive events of type `E`. Implement it once for each type.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no hook for this event",
+    note = "add `impl SceneEvent<YourEvent> for {Self}`"
+)]
 pub trait SceneEvent<E>: Scene {
     /// Handles one event. Errors and panics are treated as in any other [`Scene`] hook.
     fn on_event(&mut self, cx: &mut SceneContext<Self>, players: &mut Players<Self::Player>, event: E) -> Result;
@@ -103,10 +111,8 @@ macro_rules! event_methods {
             }
 
             /// Runs `work`, which may block, on a job thread, and delivers the event that `into_event` makes of its
-            /// result. A panic or a full queue gives an error that holds a [`JobError`].
-            ///
-            /// The work is done even if its owner has gone by then, and a stopping shard waits for it. So a leave
-            /// hook can save with it.
+            /// result. A panic or a full queue gives an error that holds a [`JobError`]. Otherwise it is like
+            /// [`spawn`](Context::spawn).
             pub fn job<T: Send + 'static, E: Send + 'static>(
                 &mut self,
                 work: impl FnOnce() -> Result<T> + Send + 'static,
@@ -120,8 +126,7 @@ macro_rules! event_methods {
                     Some($call::<$owner_type, E>(into_event(result)))
                 });
                 let ticket = self.cx.wait(self.owner(), None, wait);
-                let asker = self.cx.asker(ticket);
-                self.cx.output.commands.push(Command::Job(asker, Box::new(move || Ok(Box::new(work()?)))));
+                self.cx.start_job(Some(ticket), work);
                 ticket
             }
 
@@ -163,6 +168,23 @@ impl<S: Scene> SceneContext<'_, S> {
 }
 
 impl<P> Context<P> {
+    /// Runs `work`, which may block, on a job thread. An error is logged.
+    ///
+    /// A leave hook can save with it. The work is done even if the player has gone, whose name and character stay
+    /// claimed until then. A stopping shard waits for it, and reports a failure.
+    pub fn spawn(&mut self, work: impl FnOnce() -> Result + Send + 'static) {
+        self.start_job(None, work);
+    }
+
+    fn start_job<T: Send + 'static>(
+        &mut self,
+        ticket: Option<Ticket>,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) {
+        let (asker, sponsor) = (ticket.map(|ticket| self.asker(ticket)), self.about);
+        self.output.commands.push(Command::Job(Job { work: Box::new(move || Ok(Box::new(work()?))), asker, sponsor }));
+    }
+
     /// Stops a timer, or forgets a job's or a request's answer; the job itself still runs. Tells whether the
     /// ticket was still open. Its owner must be on this map.
     pub fn cancel(&mut self, ticket: Ticket) -> bool {

@@ -1,12 +1,13 @@
 //! The ids that a game sees. A connection's id is not among them: it never leaves the reactor.
 
+use mapbound_protocol::{Decode, Encode};
 use std::fmt;
 
 /// One player's session, from an accepted login to the last leave.
 ///
 /// It stays the same from map to map. It carries a generation, so an id kept after its session has ended reaches
 /// nobody. It means nothing after a restart: store a [`CharacterId`] instead.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
 pub struct PlayerId(u64);
 
 impl PlayerId {
@@ -29,7 +30,7 @@ impl fmt::Debug for PlayerId {
 }
 
 /// A character, which outlives its sessions. It is live in at most one session at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
 pub struct CharacterId(pub u64);
 
 /// A timer, or an answer that is awaited. It stays good while its owner travels.
@@ -43,7 +44,7 @@ pub struct Ticket {
 }
 
 /// A map's number, chosen by the game. Instances are numbered by the shard, from 2^30 up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
 pub struct MapId(pub u32);
 
 impl From<u32> for MapId {

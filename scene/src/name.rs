@@ -1,6 +1,7 @@
 //! Players' names, compared the way people read them.
 
 use caseless::Caseless;
+use mapbound_protocol::{Encode, Writer};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -57,7 +58,8 @@ impl Name {
         self.halves().0
     }
 
-    fn folded(&self) -> &str {
+    /// The form in which equal names are the same text: for the key of a store or a tuple.
+    pub fn key(&self) -> &str {
         self.halves().1
     }
 
@@ -68,15 +70,34 @@ impl Name {
 
 impl PartialEq for Name {
     fn eq(&self, other: &Self) -> bool {
-        self.folded() == other.folded()
+        self.key() == other.key()
     }
 }
 
 impl Eq for Name {}
 
+impl Ord for Name {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.key().cmp(other.key())
+    }
+}
+
+impl PartialOrd for Name {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// As `utf`. Decode text and call [`Name::new`], so that a bad name can be answered.
+impl Encode for Name {
+    fn encode(&self, out: &mut Writer) {
+        self.as_str().encode(out);
+    }
+}
+
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.folded().hash(state);
+        self.key().hash(state);
     }
 }
 

@@ -85,6 +85,21 @@ impl<P: Player> PlayerContext<'_, P> {
         self.cx.send(self.id, message);
     }
 
+    /// Sends `message` to everyone else on the map.
+    pub fn broadcast_others(&mut self, message: impl Encode) {
+        self.cx.broadcast_except(self.id, message);
+    }
+
+    /// [Subscribes](Context::subscribe) this player to `topic`.
+    pub fn join(&mut self, topic: &str) {
+        self.cx.subscribe(self.id, topic);
+    }
+
+    /// Takes this player out of `topic`.
+    pub fn leave(&mut self, topic: &str) {
+        self.cx.unsubscribe(self.id, topic);
+    }
+
     /// Holds this player's further messages until its `ticket` fires, is answered or is cancelled, so that
     /// pipelined requests stay in order. They are then handled, on whichever map the player is.
     pub fn hold_input_until(&mut self, ticket: Ticket) {

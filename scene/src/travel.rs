@@ -1,7 +1,7 @@
 //! Moving players between maps, as a game sees it.
 
 use crate::host::{Body, Command, Journey, Target};
-use crate::{Context, MapId, Player, PlayerContext, PlayerId, Ticket};
+use crate::{Context, MapId, Player, PlayerContext, PlayerId, Scene, SceneContext, Ticket};
 use std::any::Any;
 use std::time::Duration;
 
@@ -121,7 +121,8 @@ impl<P: Player> Context<P> {
     ///
     /// Their input is held from the end of this hook. Then either they leave this map and enter the other, with
     /// their state, unread input, timers, topics and pending answers, or each gets
-    /// [`Player::on_travel_refused`] here. Meanwhile their other hooks run as usual.
+    /// [`Player::on_travel_refused`] here. Meanwhile their other hooks run as usual. A move to this same map
+    /// leaves it and enters it again.
     pub fn travel_together(&mut self, party: impl IntoIterator<Item = PlayerId>, to: impl Into<Destination>) {
         let mut party: Vec<_> = party.into_iter().collect();
         let mut seen = rustc_hash::FxHashSet::default();
@@ -162,5 +163,12 @@ impl<P: Player> PlayerContext<'_, P> {
     /// Moves this player to another map, as [`travel_together`](Context::travel_together) moves a party.
     pub fn travel(&mut self, to: impl Into<Destination>) {
         self.cx.travel_together([self.id], to);
+    }
+}
+
+impl<S: Scene> SceneContext<'_, S> {
+    /// Moves one player to another map, as [`travel_together`](Context::travel_together) moves a party.
+    pub fn travel(&mut self, player: PlayerId, to: impl Into<Destination>) {
+        self.cx.travel_together([player], to);
     }
 }

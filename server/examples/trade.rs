@@ -84,7 +84,7 @@ impl Player for Trader {
             self.store.stage([(self.character, self.gold)]);
             let store = self.store.clone();
             // Nobody is left to hear the result. The shard logs a failure, and the next flush makes up for it.
-            cx.job(move || store.flush(), |_| ());
+            cx.spawn(move || store.flush());
         }
         Ok(())
     }
@@ -141,13 +141,6 @@ impl PlayerEvent<Gift> for Trader {
     }
 }
 
-/// A job must name an event, even the one that outlives its player.
-impl PlayerEvent<()> for Trader {
-    fn on_event(&mut self, _: &mut PlayerContext<Self>, (): ()) -> Result {
-        Ok(())
-    }
-}
-
 struct Market;
 
 impl Scene for Market {
@@ -159,11 +152,7 @@ fn game(store: Arc<Store>) -> Game<Trader> {
 }
 
 fn main() -> Result<ExitCode> {
-    let store = Store::open(Path::new("trade.gold"))?;
-    let status = game(store.clone()).main();
-    // The shard waits for the last saves, but its status does not tell whether they worked.
-    store.flush()?;
-    Ok(status)
+    Ok(game(Store::open(Path::new("trade.gold"))?).main())
 }
 
 type Purses = BTreeMap<CharacterId, u64>;
@@ -207,7 +196,7 @@ impl Store {
         Ok(())
     }
 
-    /// A claim waits for the last session's leave hook but not for its job, so this flushes first.
+    /// The last session's save may have failed, so this flushes first.
     fn load(&self, character: CharacterId) -> Result<Option<u64>> {
         self.flush()?;
         Ok(self.image.lock().unwrap().purses.get(&character).copied())

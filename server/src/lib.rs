@@ -19,7 +19,6 @@ mod runtime;
 mod stats;
 pub mod testing;
 
-pub use anyhow;
 pub use cli::Cli;
 pub use config::{Config, ConfigError};
 pub use game::{Blueprint, Game};
@@ -34,6 +33,7 @@ pub use mapbound_scene::{
 };
 pub use runtime::Shard;
 pub use stats::{MapStats, Stats};
+pub use {anyhow, tracing};
 
 /// What nearly every file of a game needs.
 pub mod prelude {

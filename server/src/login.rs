@@ -3,7 +3,7 @@
 //! Each step runs on a login thread and may block. Between steps a client holds no thread, however slow it is.
 
 use crate::protocol::{self, Decode, DecodeError, Encode, frame};
-use crate::{CharacterId, Destination, Farewell, Name, Player, Reason, Result};
+use crate::{CharacterId, Destination, Farewell, Name, NameError, Player, Reason, Result};
 use mapbound_scene::host::contain;
 use std::any::Any;
 use std::cell::Cell;
@@ -58,7 +58,7 @@ impl<'a> LoginContext<'a> {
     }
 
     /// Takes `character` as [`claim_name`](Self::claim_name) takes a name. Load it in a later step
-    /// ([`Step::then`]), which runs only after its last session's leave hooks.
+    /// ([`Step::then`]), which runs only after its last session's leave hooks and jobs have ended.
     pub fn claim_character(&mut self, character: CharacterId) {
         self.effects.claims.push(Claim::Character(character));
     }
@@ -106,7 +106,8 @@ impl<P: Player> Step<P> {
         Self(Decision::Enter(map.into(), player))
     }
 
-    /// Closes the connection, after the [farewell](Player::farewell) for [`Reason::Refused`].
+    /// Closes the connection, with [`Reason::Refused`], as a [`NameError`] passed on with `?` does. The client
+    /// learns the reason only if the game has a [farewell](Player::farewell).
     pub fn refuse(reason: impl ToString) -> Self {
         Self(Decision::Refuse(reason.to_string()))
     }
@@ -139,7 +140,10 @@ pub(crate) enum Verdict {
         farewell: Vec<u8>,
     },
     /// The game's own fault, with the cause for the log.
-    Failed(String),
+    Failed {
+        cause: String,
+        panicked: bool,
+    },
 }
 
 pub(crate) fn first_exchange<P: Player>(
@@ -157,16 +161,18 @@ fn erase<P: Player>(step: impl FnOnce(&mut LoginContext) -> Result<Step<P>> + Se
         let mut cx =
             LoginContext { address, message, effects: Effects::default(), unsent: None, unreadable: Cell::new(None) };
         let close = |reason| Verdict::Close { farewell: Farewell::frames::<P>(&reason), reason };
+        let failed = |cause| Verdict::Failed { cause, panicked: false };
         let verdict = contain(|| match (step(&mut cx), cx.unsent.take()) {
-            (_, Some(error)) => Verdict::Failed(format!("a message was not sent: {error}")),
+            (_, Some(error)) => failed(format!("a message was not sent: {error}")),
             (Ok(Step(Decision::Enter(map, player))), _) => Verdict::Enter(map, Box::new(player)),
             (Ok(Step(Decision::Refuse(text))), _) => close(Reason::Refused(text)),
             (Ok(Step(Decision::Continue { step, reads })), _) => Verdict::Continue { exchange: erase(step), reads },
             (Err(error), _) => match cx.unreadable.take().filter(|it| error.downcast_ref() == Some(it)) {
                 Some(unreadable) => close(Reason::BadMessage(unreadable)),
-                None => Verdict::Failed(format!("{error:#}")),
+                None if error.is::<NameError>() => close(Reason::Refused(error.root_cause().to_string())),
+                None => failed(format!("{error:#}")),
             },
         });
-        (cx.effects, verdict.unwrap_or_else(|panic| Verdict::Failed(format!("panicked: {panic}"))))
+        (cx.effects, verdict.unwrap_or_else(|cause| Verdict::Failed { cause, panicked: true }))
     })
 }

@@ -100,6 +100,8 @@ pub struct Output {
     pub alarm: Option<Duration>,
     /// How many hooks failed with an error.
     pub errors: u64,
+    /// The last error that was logged.
+    pub error_logged: Option<String>,
     /// The message of each panic.
     pub panics: Vec<String>,
     /// The map takes no more players.

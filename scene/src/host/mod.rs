@@ -22,7 +22,7 @@ pub use map::{Factory, Map, Opening, factory};
 pub use notices::report_unheard;
 pub(crate) use outbox::Outbox;
 pub use post::{
-    Arrival, Asker, Audience, Body, Command, Encoded, Journey, Letter, MapHandle, Notice, Request, Sealed, Work,
+    Arrival, Asker, Audience, Body, Command, Encoded, Job, Journey, Letter, MapHandle, Notice, Request, Sealed, Work,
 };
 pub use presence::Luggage;
 pub use probe::{Hook, Probe};

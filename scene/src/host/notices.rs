@@ -10,7 +10,7 @@ use std::any::TypeId;
 pub fn report_unheard(answer: Answer) {
     _ = contain(|| {
         if let Some(error) = answer.err().filter(|error| !error.is::<Failure>()) {
-            tracing::error!(error = ?format!("{error:#}"), "a job failed after its owner had gone or cancelled it");
+            tracing::error!(error = ?format!("{error:#}"), "a job failed, and no hook waits for its result");
         }
     });
 }

@@ -136,6 +136,16 @@ pub struct Journey {
 /// Blocking work, for a job thread.
 pub type Work = Box<dyn FnOnce() -> Answer + Send>;
 
+/// A job, and whose it is.
+pub struct Job {
+    /// What to do.
+    pub work: Work,
+    /// Who wants the result.
+    pub asker: Option<Asker>,
+    /// The player that the hook which started it was about.
+    pub sponsor: Option<PlayerId>,
+}
+
 /// Something that can fail, and be answered.
 pub enum Request {
     /// Carry a letter to a player.
@@ -157,7 +167,7 @@ pub enum Command {
     /// A request, and who wants its answer.
     Request(Request, Option<Asker>),
     /// Run a job.
-    Job(Asker, Work),
+    Job(Job),
     /// Add a player to a topic.
     Subscribe(PlayerId, Box<str>),
     /// Take a player out of a topic.

@@ -166,11 +166,15 @@ impl<N: Net> Hub<N> {
             return self.forget_login(id);
         }
         let Stage::Contending(mut claims, verdict) = std::mem::replace(stage, Stage::New) else { return };
-        if let Verdict::Close { .. } | Verdict::Failed(_) = *verdict {
+        if let Verdict::Close { .. } | Verdict::Failed { .. } = *verdict {
             claims.clear();
         }
         let Err(holder) = self.logins.claim(id, &claims) else { return self.follow(id, *verdict) };
         self.logins.set_stage(id, Stage::Contending(claims, verdict));
+        if let Some(leaver) = holder.and_then(|holder| self.sessions.leavers.get_mut(&holder)) {
+            leaver.rivals.retain(|rival| self.logins.attempts.contains_key(rival));
+            return leaver.rivals.push(id);
+        }
         match holder.filter(|_| may_wait).and_then(|holder| self.sessions.get(holder)) {
             Some(session) => self.maps.slots[session.map].rivals[0].push(id),
             None => self.abandon_login(id, &Reason::AlreadyOnline),
@@ -191,10 +195,12 @@ impl<N: Net> Hub<N> {
                 self.links.close_with(id, &reason, &farewell);
                 self.forget_login(id);
             }
-            Verdict::Failed(cause) => {
+            Verdict::Failed { cause, panicked } => {
                 if let Some(suppressed) = self.logins.failures_logged.admit(self.links.now) {
                     tracing::error!(address = %self.links.address(id), ?cause, suppressed, "the login failed");
                 }
+                *(if panicked { &mut self.trouble.panic } else { &mut self.trouble.error }) =
+                    Some(format!("the login: {cause}"));
                 self.abandon_login(id, &Reason::LoginFailed);
             }
         }

@@ -21,9 +21,9 @@ use crate::config::Settings;
 use crate::game::Parts;
 use crate::link::{Links, Net, Owner, Ready};
 use crate::{Config, MapId, Reason, Result, Stats};
-use jobs::Jobs;
+use jobs::{JobDone, Jobs};
 use logins::{Logins, StepDone};
-use mapbound_scene::host::{Answer, Asker, LogGate, contain};
+use mapbound_scene::host::{LogGate, contain};
 use maps::Maps;
 use sessions::Sessions;
 use std::collections::VecDeque;
@@ -48,7 +48,14 @@ pub(crate) type Task = Box<dyn FnOnce() -> Option<Done> + Send>;
 pub(crate) enum Done {
     Tick(Box<Tick>),
     Step(Box<StepDone>),
-    Job(Asker, Answer),
+    Job(JobDone),
+}
+
+/// The latest faults of the game, for the test kit to show.
+#[derive(Default)]
+pub(crate) struct Trouble {
+    pub(crate) error: Option<String>,
+    pub(crate) panic: Option<String>,
 }
 
 pub(crate) struct Hub<N: Net> {
@@ -57,6 +64,7 @@ pub(crate) struct Hub<N: Net> {
     /// Tasks for the pools to run. Login steps and jobs come no faster than their threads fall free.
     pub(crate) tasks: Vec<(Pool, Task)>,
     pub(crate) jobs: Jobs,
+    pub(crate) trouble: Trouble,
     links: Links<N>,
     logins: Logins,
     sessions: Sessions,
@@ -82,6 +90,7 @@ impl<N: Net> Hub<N> {
             maps: Maps::new(parts.plans, config, seed)?,
             settings: config.settings.clone(),
             jobs: Jobs::default(),
+            trouble: Trouble::default(),
             topics: Topics::default(),
             strikes: Strikes::new(&config.settings.limits),
             chores: Vec::new(),
@@ -121,7 +130,7 @@ impl<N: Net> Hub<N> {
     pub(crate) fn handle_done(&mut self, done: Done) {
         match done {
             Done::Tick(tick) => self.finish_turn(tick),
-            Done::Job(asker, answer) => self.finish_job(asker, answer),
+            Done::Job(job) => self.finish_job(job),
             Done::Step(step) => self.finish_step(*step),
         }
     }
@@ -198,6 +207,8 @@ impl<N: Net> Hub<N> {
         let jobs = Some(self.jobs.unfinished()).filter(|&jobs| jobs > 0).map(|jobs| format!("{jobs} job(s)"));
         let left = self.maps.slots.values().map(describe).chain(jobs).collect::<Vec<_>>().join(", ");
         anyhow::ensure!(left.is_empty(), "`shard.shutdown_timeout` passed before these had finished: {left}");
+        let failed = self.jobs.failed_while_stopping;
+        anyhow::ensure!(failed == 0, "{failed} job(s) failed while the shard was stopping, and may have been saves");
         Ok(())
     }
 

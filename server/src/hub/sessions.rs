@@ -10,6 +10,7 @@ use crate::link::{ConnectionId, Net, Owner, Progress};
 use crate::login::Claim;
 use crate::{PlayerId, Reason};
 use mapbound_scene::host::{Arrival, Body, Ended, Letter, Notice, Sealed};
+use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -26,14 +27,22 @@ pub(super) struct Session {
     ending: Option<Box<Reason>>,
     pub(super) claims: Arc<[Claim]>,
     pub(super) topics: Box<[Topic]>,
-    /// How many of its jobs are waiting or running.
-    pub(super) jobs: u32,
     /// Where its client connected from, for when the connection has gone.
     pub(super) address: IpAddr,
 }
 
 #[derive(Default)]
-pub(super) struct Sessions(SlotMap<DefaultKey, Session>);
+pub(super) struct Sessions {
+    live: SlotMap<DefaultKey, Session>,
+    pub(super) leavers: FxHashMap<PlayerId, Leaver>,
+}
+
+/// A session that has ended. Its jobs may be saving it, so nobody else can have its claims yet.
+pub(super) struct Leaver {
+    claims: Arc<[Claim]>,
+    /// Logins that wait for them.
+    pub(super) rivals: Vec<ConnectionId>,
+}
 
 fn key(player: PlayerId) -> DefaultKey {
     KeyData::from_ffi(player.to_bits()).into()
@@ -43,11 +52,11 @@ impl Sessions {
     /// `None` once the session has ended, which is normal across threads.
     #[inline]
     pub(super) fn get(&self, player: PlayerId) -> Option<&Session> {
-        self.0.get(key(player))
+        self.live.get(key(player))
     }
 
     pub(super) fn get_mut(&mut self, player: PlayerId) -> Option<&mut Session> {
-        self.0.get_mut(key(player))
+        self.live.get_mut(key(player))
     }
 
     pub(super) fn set_paused(&mut self, player: PlayerId, paused: bool, maps: &mut Maps) {
@@ -58,13 +67,13 @@ impl Sessions {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.live.len()
     }
 
     /// Has the player's input read before the next tick of its map.
     #[inline]
     pub(super) fn mark_readable(&mut self, player: PlayerId, maps: &mut Maps) {
-        if let Some(session) = self.0.get_mut(key(player))
+        if let Some(session) = self.live.get_mut(key(player))
             && !std::mem::replace(&mut session.listed, true)
         {
             maps.slots[session.map].readers.push(player);
@@ -75,11 +84,11 @@ impl Sessions {
 impl<N: Net> Hub<N> {
     pub(super) fn start_session(&mut self, connection: ConnectionId, map: MapKey, claims: Vec<Claim>, state: Sealed) {
         let (address, claims) = (self.links.address(connection), claims.into());
-        let (listed, paused, ending, topics, jobs) = Default::default();
+        let (listed, paused, ending, topics) = Default::default();
         let slot =
-            self.sessions.0.insert(Session { connection, map, listed, paused, ending, claims, topics, jobs, address });
+            self.sessions.live.insert(Session { connection, map, listed, paused, ending, claims, topics, address });
         let id = PlayerId::from_bits(slot.data().as_ffi());
-        let claims = self.sessions.0[slot].claims.clone();
+        let claims = self.sessions.live[slot].claims.clone();
         self.logins.claims.extend(claims.iter().map(|claim| (claim.clone(), Some(id))));
         self.maps.slots[map].stats.players += 1;
         self.maps.notify(map, Notice::Arrive(Arrival { id, state, claims, luggage: None }), self.links.now);
@@ -104,7 +113,7 @@ impl<N: Net> Hub<N> {
     /// Moves what a listed player has sent into the input of `map`, within the player's budget.
     #[inline]
     pub(super) fn read_session(&mut self, player: PlayerId, map: MapKey) {
-        let Some(session @ Session { ending: None, .. }) = self.sessions.0.get_mut(key(player)) else { return };
+        let Some(session @ Session { ending: None, .. }) = self.sessions.live.get_mut(key(player)) else { return };
         if session.map != map {
             return;
         }
@@ -122,7 +131,7 @@ impl<N: Net> Hub<N> {
 
     /// Asks the player's map to end the session, after the messages that it already has.
     pub(super) fn end_session(&mut self, player: PlayerId, reason: Reason) {
-        let Some(session @ Session { ending: None, .. }) = self.sessions.0.get_mut(key(player)) else { return };
+        let Some(session @ Session { ending: None, .. }) = self.sessions.live.get_mut(key(player)) else { return };
         session.ending = Some(Box::new(reason.clone()));
         let (connection, map, now) = (session.connection, session.map, self.links.now);
         // A client that has only shut its sending side still waits for its answers.
@@ -138,12 +147,12 @@ impl<N: Net> Hub<N> {
     /// Ends a session that a reliable message cannot reach, so that nothing later reaches it either.
     pub(super) fn cut_off(&mut self, player: PlayerId) {
         self.leave_topics(player);
-        self.links.close(self.sessions.0[key(player)].connection, &Reason::OutOfMemory);
+        self.links.close(self.sessions.live[key(player)].connection, &Reason::OutOfMemory);
         self.end_session(player, Reason::OutOfMemory);
     }
 
     pub(super) fn handle_session_deadline(&mut self, player: PlayerId, connection: ConnectionId) {
-        let session = &self.sessions.0[key(player)];
+        let session = &self.sessions.live[key(player)];
         if let Some(reason) = &session.ending {
             return self.links.close(connection, reason);
         }
@@ -166,14 +175,24 @@ impl<N: Net> Hub<N> {
 
     /// Tells the clients of maps that have not closed in time.
     pub(super) fn close_sessions(&mut self) {
-        self.sessions.0.values().for_each(|session| self.links.close(session.connection, &Reason::Shutdown));
+        self.sessions.live.values().for_each(|session| self.links.close(session.connection, &Reason::Shutdown));
+    }
+
+    /// Frees the claims of a session that has ended, unless it still has jobs.
+    pub(super) fn release_if_done(&mut self, player: PlayerId) {
+        if self.jobs.count_for(player) == 0
+            && let Some(Leaver { claims, rivals }) = self.sessions.leavers.remove(&player)
+        {
+            self.logins.release(&claims);
+            rivals.into_iter().for_each(|id| self.contend(id, false));
+        }
     }
 
     /// Frees a session that its map has ended.
     pub(super) fn finish_session(&mut self, Ended { id, reason, farewell }: &Ended) {
         self.leave_topics(*id);
-        let session = self.sessions.0.remove(key(*id)).expect("a session ends once");
-        self.logins.release(&session.claims);
+        let session = self.sessions.live.remove(key(*id)).expect("a session ends once");
+        self.sessions.leavers.insert(*id, Leaver { claims: session.claims, rivals: Vec::new() });
         self.maps.slots[session.map].stats.players -= 1;
         self.links.close_with(session.connection, reason, farewell);
     }

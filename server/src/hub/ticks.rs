@@ -68,6 +68,8 @@ impl<N: Net> Hub<N> {
         }
         self.links.stats.hook_errors += output.errors;
         self.links.stats.hook_panics += output.panics.len() as u64;
+        self.trouble.panic = output.panics.pop().or(self.trouble.panic.take());
+        self.trouble.error = output.error_logged.take().or(self.trouble.error.take());
         output.blamed.iter().for_each(|&player| self.blame(player));
         output.ended.iter().for_each(|ended| self.finish_session(ended));
         if output.closing {
@@ -80,12 +82,13 @@ impl<N: Net> Hub<N> {
             letters.into_iter().for_each(|letter| self.redirect(letter));
         }
         output.commands.drain(..).for_each(|command| self.obey(command));
+        output.ended.iter().for_each(|ended| self.release_if_done(ended.id));
     }
 
     fn obey(&mut self, command: Command) {
         match command {
             Command::Request(request, asker) => self.handle_request(request, asker),
-            Command::Job(asker, work) => self.queue_job(asker, work),
+            Command::Job(job) => self.queue_job(job),
             Command::Subscribe(player, topic) => self.subscribe(player, &topic),
             Command::Unsubscribe(player, topic) => self.unsubscribe(player, &topic),
             Command::Publish(topic, message) => self.publish(&topic, &message),

@@ -29,6 +29,7 @@ impl<N: Net> Links<N> {
     pub(crate) fn close_with(&mut self, id: ConnectionId, reason: &Reason, farewell: &[u8]) {
         let Some(connection) = self.table.get_mut(id).filter(|it| it.owner != Owner::Closing) else { return };
         connection.owner = Owner::Closing;
+        self.net.note_close(&mut connection.socket, reason);
         self.stats.inbox_bytes -= connection.inbox.memory();
         connection.inbox.discard();
         if !connection.mute {

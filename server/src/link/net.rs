@@ -12,6 +12,9 @@ pub(crate) trait Net {
 
     fn write(&mut self, socket: &mut Self::Socket, slices: &[IoSlice]) -> io::Result<usize>;
 
+    /// Hears why a connection is about to be closed.
+    fn note_close(&mut self, _socket: &mut Self::Socket, _reason: &crate::Reason) {}
+
     /// Ends the outgoing stream after what has been written.
     fn finish(&mut self, socket: &mut Self::Socket);
 

@@ -2,6 +2,7 @@
 
 use super::wire::{SharedPipe, Socket};
 use super::{Event, Sim};
+use crate::Reason;
 use crate::protocol::{self, Decode, Encode, frame};
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
@@ -64,11 +65,12 @@ impl Sim {
     pub fn recv<'a, T: Decode<'a>>(&'a mut self, client: Client) -> T {
         let settled = |sim: &Self| sim.has_message(client) || sim.is_closed(client);
         self.run_until(Duration::from_secs(60), settled);
-        let (seed, state) = (self.seed, if self.is_closed(client) { "was closed" } else { "waited a minute" });
-        match self.try_recv(client) {
-            Some(message) => message,
-            None => panic!("{client:?} {state} and got no message (seed {seed})"),
+        if !self.has_message(client) {
+            let state = self.close_reason(client).map_or("waited a minute".into(), |why| format!("was closed ({why})"));
+            let error = self.last_error().map(|error| format!("; the last error was in {error}")).unwrap_or_default();
+            panic!("{client:?} {state} and got no message (seed {}){error}", self.seed);
         }
+        self.try_recv(client).expect("there is a message")
     }
 
     /// Decodes the next message that has reached `client`, if there is one. No time passes.
@@ -101,6 +103,11 @@ impl Sim {
     /// Whether the shard has closed the connection. Its last messages can still be received.
     pub fn is_closed(&self, client: Client) -> bool {
         self.clients[client.0].pipe.borrow().shard_done
+    }
+
+    /// Why the shard has closed, or is closing, the connection.
+    pub fn close_reason(&self, client: Client) -> Option<Reason> {
+        self.clients[client.0].pipe.borrow().close_reason.clone()
     }
 
     /// Cuts the connection at this moment. What the client has sent still reaches the shard.

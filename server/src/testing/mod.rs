@@ -32,17 +32,17 @@ mod wire;
 
 pub use clients::Client;
 
-use crate::hub::{Done, Hub, Task, Tick};
+use crate::hub::{Done, Hub, Pool, Task, Tick};
 use crate::{Config, Game, MapId, Player, Players, Result, Rng, Scene, Stats};
 use clients::ClientState;
 use mapbound_scene::host::Turn;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 use wire::Wire;
 
 /// A simulated shard. Time passes only in the methods that say so.
 ///
-/// A hook that panics fails the test, unless [`allow_panics`](Self::allow_panics) has been called.
+/// A hook, login or job that panics fails the test, unless [`allow_panics`](Self::allow_panics) has been called.
 pub struct Sim {
     hub: Hub<Wire>,
     now: Duration,
@@ -54,6 +54,7 @@ pub struct Sim {
     clients: Vec<ClientState>,
     jitter: Duration,
     stalls: BTreeMap<MapId, Duration>,
+    job_stalls: VecDeque<Duration>,
     panics_allowed: bool,
     keep_alive_every: Duration,
     shutdown_timeout: Duration,
@@ -92,6 +93,7 @@ impl Sim {
             clients: Vec::new(),
             jitter: Duration::from_millis(5),
             stalls: BTreeMap::new(),
+            job_stalls: VecDeque::new(),
             panics_allowed: false,
             keep_alive_every: config.settings.net.idle_timeout / 3,
             shutdown_timeout: config.settings.shard.shutdown_timeout,
@@ -148,7 +150,17 @@ impl Sim {
         self.hub.jobs.to_fail += 1;
     }
 
-    /// Lets hooks panic with the consequences that they have on a real shard.
+    /// Makes the next job that starts take `time`.
+    pub fn stall_next_job(&mut self, time: Duration) {
+        self.job_stalls.push_back(time);
+    }
+
+    /// The last error of a login, or that a hook has logged, with where it was.
+    pub fn last_error(&self) -> Option<&str> {
+        self.hub.trouble.error.as_deref()
+    }
+
+    /// Lets the game panic with the consequences that it has on a real shard.
     pub fn allow_panics(&mut self) {
         self.panics_allowed = true;
     }
@@ -201,19 +213,18 @@ impl Sim {
                 self.finish(event);
             }
         }
+        if let Some(panic) = self.hub.trouble.panic.take().filter(|_| !self.panics_allowed) {
+            panic!("the game panicked at {:?} (seed {}): {panic}", self.now, self.seed);
+        }
         self.hub.handle_time();
         self.start_work();
         true
     }
 
-    #[track_caller]
     fn finish(&mut self, event: Event) {
         match event {
             Event::Tick(mut tick) => {
                 tick.run();
-                if let Some(panic) = tick.map.output().panics.first().filter(|_| !self.panics_allowed) {
-                    panic!("a hook on map {} panicked at {:?} (seed {}): {panic}", tick.id, self.now, self.seed);
-                }
                 self.hub.handle_done(Done::Tick(tick));
             }
             Event::Task(task) => task().into_iter().for_each(|done| self.hub.handle_done(done)),
@@ -227,8 +238,8 @@ impl Sim {
             tick.took = stall.unwrap_or_else(|| self.random_time());
             self.schedule(tick.took, Event::Tick(tick));
         }
-        for (_, task) in std::mem::take(&mut self.hub.tasks) {
-            let time = self.random_time();
+        for (pool, task) in std::mem::take(&mut self.hub.tasks) {
+            let time = self.job_stalls.pop_front_if(|_| pool == Pool::Jobs).unwrap_or_else(|| self.random_time());
             self.schedule(time, Event::Task(task));
         }
     }

@@ -1,5 +1,6 @@
 //! A network in memory, with the edge-triggered readiness, short reads and short writes of a real one.
 
+use crate::Reason;
 use crate::link::{ConnectionId, Net, Phase, Ready, Watch};
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -21,6 +22,7 @@ pub(super) struct Pipe {
     /// The client has gone, so writes fail.
     pub(super) client_gone: bool,
     pub(super) shard_done: bool,
+    pub(super) close_reason: Option<Reason>,
     watch: Option<(ConnectionId, Watch)>,
 }
 
@@ -98,6 +100,10 @@ impl Net for Wire {
         }
         pipe.window = pipe.window.map(|window| window - written);
         Ok(written)
+    }
+
+    fn note_close(&mut self, socket: &mut Socket, reason: &Reason) {
+        socket.0.borrow_mut().close_reason = Some(reason.clone());
     }
 
     fn finish(&mut self, socket: &mut Socket) {
