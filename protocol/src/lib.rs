@@ -32,6 +32,7 @@ extern crate self as mapbound_protocol;
 mod codec;
 mod delivery;
 pub mod frame;
+pub mod linda;
 mod message;
 
 #[cfg(feature = "charsets")]
