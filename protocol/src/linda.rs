@@ -57,6 +57,8 @@ pub enum Op<'a> {
     Out(Put, &'a [u8]),
     /// `i`, `r` and `w` wait for a tuple for ever. `I`, `R` and `W` have a timeout, which may be zero.
     Ask(Verb, Option<Duration>),
+    /// `T` is answered with every tuple that is written from now on, until it is cancelled.
+    Watch,
     /// `C` stops the waiting request with this sequence number, which is then answered with `Nothing`.
     Cancel,
     /// `S` is answered with `Nothing` once all before it has been handled.
@@ -133,6 +135,7 @@ impl<'a> Op<'a> {
             (b'i' | b'r' | b'w', _) => bare(Self::Ask(verb, None)),
             (b'I' | b'R' | b'W', Some((timeout, []))) => Ok(Self::Ask(verb, timeout)),
             (b'I' | b'R' | b'W', _) => Err(Fault::Data(mode, "a 4-byte timeout as its data")),
+            (b'T', _) => bare(Self::Watch),
             (b'C', _) => bare(Self::Cancel),
             (b'S', _) => bare(Self::Sync),
             (b'N', _) => bare(Self::Nothing),
@@ -155,6 +158,7 @@ impl<'a> Op<'a> {
             Self::Out(Put { lifetime, .. }, data) => (b'O', millis(lifetime), data),
             Self::Ask(verb, None) => (b"irw"[verb as usize], None, &[]),
             Self::Ask(verb, timeout) => (b"IRW"[verb as usize], millis(timeout), &[]),
+            Self::Watch => (b'T', None, &[]),
             Self::Cancel => (b'C', None, &[]),
             Self::Sync => (b'S', None, &[]),
             Self::Nothing => (b'N', None, &[]),

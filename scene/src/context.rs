@@ -45,6 +45,8 @@ pub struct Context<P> {
     pub(crate) directory: HashMap<Recipient, PlayerId>,
     /// No message from this map to a player on it is on its way through the shard.
     pub(crate) caught_up: bool,
+    /// Where a tuple is encoded.
+    pub(crate) scratch: Vec<u8>,
 }
 
 impl<P> Context<P> {
@@ -138,6 +140,7 @@ impl<P> Context<P> {
             commands_before_hook: 0,
             directory: HashMap::new(),
             caught_up: false,
+            scratch: Vec::new(),
         }
     }
 

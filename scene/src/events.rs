@@ -1,7 +1,11 @@
 //! Typed events: what timers, jobs and other maps send to a player's or a scene's own hook.
 
 use crate::host::{Answer, Call, Command, Job, Owner, Target, Wait};
-use crate::{Context, Failure, Player, PlayerContext, Players, Receipt, Result, Scene, SceneContext, Ticket};
+use crate::{
+    Context, Failure, Key, Player, PlayerContext, Players, Receipt, Result, Scene, SceneContext, Ticket, Tuple,
+    TupleError,
+};
+use mapbound_protocol::linda::Verb;
 use std::time::Duration;
 
 /// Lets a player receive events of type `E`. Implement it once for each type.
@@ -69,26 +73,47 @@ pub enum JobError {
     Injected,
 }
 
+fn give_player<P: PlayerEvent<E>, E>(target: Target<P>, event: E) -> Result {
+    let Target::Player(player, cx) = target else { unreachable!("a player's event is addressed to a player") };
+    player.on_event(cx, event)
+}
+
+fn give_scene<S: SceneEvent<E>, E>(target: Target<S::Player>, event: E) -> Result {
+    let Target::Scene(scene, cx, players) = target else { unreachable!("a scene's event is addressed to a scene") };
+    let scene: &mut S = scene.downcast_mut().expect("the scene's type was checked on delivery");
+    scene.on_event(&mut SceneContext { cx }, players, event)
+}
+
 pub(crate) fn for_player<P: PlayerEvent<E>, E: Send + 'static>(event: E) -> Call<P> {
-    Box::new(move |target| match target {
-        Target::Player(player, cx) => player.on_event(cx, event),
-        Target::Scene(..) => unreachable!("a player's event is addressed to a player"),
-    })
+    Box::new(move |target| give_player(target, event))
 }
 
 pub(crate) fn for_scene<S: SceneEvent<E>, E: Send + 'static>(event: E) -> Call<S::Player> {
-    Box::new(move |target| match target {
-        Target::Scene(scene, cx, players) => {
-            let scene: &mut S = scene.downcast_mut().expect("the scene's type was checked on delivery");
-            scene.on_event(&mut SceneContext { cx }, players, event)
+    Box::new(move |target| give_scene::<S, E>(target, event))
+}
+
+/// One of the ways to ask for a tuple.
+macro_rules! tuple_method {
+    ($(#[$doc:meta])* $name:ident, $verb:ident, $owner_type:ident, $handles:ident, $give:ident) => {
+        $(#[$doc])*
+        pub fn $name<E>(
+            &mut self,
+            key: impl Into<Key>,
+            timeout: Duration,
+            into_event: impl FnOnce(Result<Tuple, TupleError>) -> E + Send + 'static,
+        ) -> Ticket
+        where
+            $owner_type: $handles<E>,
+        {
+            let call = move |answer, target: Target<_>| $give::<$owner_type, E>(target, into_event(answer));
+            self.cx.ask(self.owner(), key.into(), Verb::$verb, timeout, Box::new(call))
         }
-        Target::Player(..) => unreachable!("a scene's event is addressed to a scene"),
-    })
+    };
 }
 
 /// Gives both contexts the same ways to ask for an event, each for its own hook's owner.
 macro_rules! event_methods {
-    ($context:ident<$owner_type:ident: $bound:ident>, $handles:ident, $call:ident) => {
+    ($context:ident<$owner_type:ident: $bound:ident>, $handles:ident, $call:ident, $give:ident) => {
         impl<$owner_type: $bound> $context<'_, $owner_type> {
             /// Delivers `event` in the first tick that is at least `delay` after [`now`](Context::now), and never
             /// in this one. A timer goes with its owner: it follows a player, and ends with the session or scene.
@@ -130,6 +155,26 @@ macro_rules! event_methods {
                 ticket
             }
 
+            tuple_method! {
+                /// Linda's `in`: takes the oldest tuple under `key`, and delivers the event that `into_event` makes of
+                /// it. It waits up to `timeout`, which may be zero or [`FOREVER`](crate::FOREVER).
+                ///
+                /// If its owner has gone, or the ticket is cancelled, before the event is delivered, the tuple goes
+                /// back to the head of its queue.
+                take, Take, $owner_type, $handles, $give
+            }
+
+            tuple_method! {
+                /// Linda's `rd`: like [`take`](Self::take), but leaves the tuple where it is.
+                read, Read, $owner_type, $handles, $give
+            }
+
+            tuple_method! {
+                /// Linda's `wait_rd`: like [`read`](Self::read), but ignores what is stored and waits for the next
+                /// tuple that is written.
+                read_next, ReadNext, $owner_type, $handles, $give
+            }
+
             /// Delivers the event that `into_event` makes if the request behind `receipt` fails. The ticket is
             /// settled either way, so input can be held on it.
             pub fn on_failure<E: Send + 'static>(
@@ -152,8 +197,8 @@ macro_rules! event_methods {
     };
 }
 
-event_methods!(PlayerContext<P: Player>, PlayerEvent, for_player);
-event_methods!(SceneContext<S: Scene>, SceneEvent, for_scene);
+event_methods!(PlayerContext<P: Player>, PlayerEvent, for_player, give_player);
+event_methods!(SceneContext<S: Scene>, SceneEvent, for_scene, give_scene);
 
 impl<P> PlayerContext<'_, P> {
     fn owner(&self) -> Owner {
@@ -183,11 +228,5 @@ impl<P> Context<P> {
     ) {
         let (asker, sponsor) = (ticket.map(|ticket| self.asker(ticket)), self.about);
         self.output.commands.push(Command::Job(Job { work: Box::new(move || Ok(Box::new(work()?))), asker, sponsor }));
-    }
-
-    /// Stops a timer, or forgets a job's or a request's answer; the job itself still runs. Tells whether the
-    /// ticket was still open. Its owner must be on this map.
-    pub fn cancel(&mut self, ticket: Ticket) -> bool {
-        self.waits.cancel(ticket)
     }
 }

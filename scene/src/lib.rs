@@ -14,18 +14,21 @@ mod players;
 mod reason;
 mod scene;
 mod travel;
+mod tuples;
 mod world;
 
 pub use context::Context;
 pub use events::{JobError, PlayerEvent, SceneEvent};
 pub use fastrand::Rng;
 pub use ids::{CharacterId, MapId, PlayerId, Ticket};
+pub use mapbound_protocol::linda::Put;
 pub use name::{Name, NameError};
 pub use player::{Player, PlayerContext};
 pub use players::Players;
 pub use reason::{Farewell, Leave, Reason};
 pub use scene::{Flow, Leaver, Scene, SceneContext};
 pub use travel::{Admission, Destination, Party, TravelError};
+pub use tuples::{FOREVER, Key, Tuple, TupleError};
 pub use world::{Failure, Receipt, Recipient};
 
 /// The error of a hook. Any `std::error::Error` converts to it with `?`.

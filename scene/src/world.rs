@@ -71,6 +71,9 @@ pub enum Failure {
     /// The shard is at `limits.maps_max`, or is stopping.
     #[error("the server has no room for another map")]
     TooManyMaps,
+    /// The tuple space refused.
+    #[error(transparent)]
+    Tuple(#[from] crate::TupleError),
 }
 
 /// A request that was just made. Pass it to `on_failure`, in the same hook, to hear if it fails. Otherwise a
@@ -183,7 +186,7 @@ impl<P> Context<P> {
         }
     }
 
-    fn request(&mut self, request: Request) -> Receipt {
+    pub(crate) fn request(&mut self, request: Request) -> Receipt {
         self.output.commands.push(Command::Request(request, None));
         Receipt { index: self.output.commands.len() - 1, hook: PhantomData }
     }

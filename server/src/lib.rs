@@ -27,9 +27,9 @@ pub use login::{LoginContext, Step};
 pub use mapbound_client as client;
 pub use mapbound_protocol as protocol;
 pub use mapbound_scene::{
-    Admission, CharacterId, Context, Destination, Error, Failure, Farewell, Flow, JobError, Leave, Leaver, MapId, Name,
-    NameError, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason, Receipt, Recipient, Result, Rng,
-    Scene, SceneContext, SceneEvent, Ticket, TravelError,
+    Admission, CharacterId, Context, Destination, Error, FOREVER, Failure, Farewell, Flow, JobError, Key, Leave,
+    Leaver, MapId, Name, NameError, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Put, Reason, Receipt,
+    Recipient, Result, Rng, Scene, SceneContext, SceneEvent, Ticket, TravelError, Tuple, TupleError,
 };
 pub use runtime::Shard;
 pub use stats::{MapStats, Stats};
@@ -40,8 +40,8 @@ pub mod prelude {
     pub use crate::anyhow::{bail, ensure};
     pub use crate::protocol::{Decode, Encode, Rest};
     pub use crate::{
-        Admission, Blueprint, Context, Destination, Failure, Farewell, Flow, Game, Leave, Leaver, LoginContext, MapId,
-        Name, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason, Result, Scene, SceneContext,
-        SceneEvent, Step, Ticket, TravelError,
+        Admission, Blueprint, Context, Destination, FOREVER, Failure, Farewell, Flow, Game, Leave, Leaver,
+        LoginContext, MapId, Name, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason, Result, Scene,
+        SceneContext, SceneEvent, Step, Ticket, TravelError, Tuple, TupleError,
     };
 }

@@ -36,8 +36,14 @@ pub struct Stats {
     pub jobs: usize,
     /// Jobs that gave an error, or were not run.
     pub failed_jobs: u64,
-    /// Requests that came to a [`Failure`](crate::Failure).
+    /// Requests that came to a [`Failure`](crate::Failure), and Linda packets that were refused.
     pub failed_requests: u64,
+    /// Tuples in the space.
+    pub tuples: usize,
+    /// Their memory, as `linda.total_bytes_max` counts it.
+    pub tuple_bytes: usize,
+    /// Requests that wait for a tuple.
+    pub tuple_waiters: usize,
     /// The open maps.
     pub maps: BTreeMap<MapId, MapStats>,
 }

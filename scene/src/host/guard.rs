@@ -108,7 +108,8 @@ impl<S: Scene> Stage<S> {
             self.cx.endings.push_front((id, Reason::Panic));
         }
         if scene {
-            discard((self.scene.take(), self.cx.waits.take(None)));
+            discard(self.scene.take());
+            self.cx.cancel_all(None);
             if about.is_none() {
                 self.failures.push_back(self.cx.now());
             }
@@ -122,10 +123,11 @@ impl<P> crate::Context<P> {
     fn undo_hook(&mut self) {
         self.outbox.error = None;
         for command in self.output.commands.split_off(self.commands_before_hook) {
-            if let Command::Travel(journey, _) = &command {
-                self.end_trip(journey.ticket);
+            match command {
+                Command::Forget(_) => self.output.commands.push(command),
+                Command::Travel(journey, _) => discard((self.end_trip(journey.ticket), journey)),
+                _ => discard(command),
             }
-            discard(command);
         }
     }
 

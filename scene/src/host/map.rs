@@ -216,7 +216,8 @@ impl<S: Scene> Stage<S> {
         if last && self.players.seats.is_empty() {
             _ = self.scene_hook(Hook::SceneClose, None, |scene, cx, _| scene.on_close(cx));
             self.settle();
-            discard((self.scene.take(), self.cx.waits.take(None)));
+            discard(self.scene.take());
+            self.cx.cancel_all(None);
             self.cx.output.closed = true;
         }
     }

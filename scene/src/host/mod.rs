@@ -11,6 +11,7 @@ mod outbox;
 mod post;
 mod presence;
 mod probe;
+mod space;
 mod waits;
 
 pub use crate::travel::Place;
@@ -26,8 +27,9 @@ pub use post::{
 };
 pub use presence::Luggage;
 pub use probe::{Hook, Probe};
+pub use space::{Asked, Awaited, Found, Space, SpaceLimits, WaiterId};
 pub use waits::{Answer, Call, Target};
-pub(crate) use waits::{Owner, Wait, Waits};
+pub(crate) use waits::{Owner, TupleCall, Wait, Waits};
 
 /// Empties a buffer that is reused every tick, and gives back the memory of a spike.
 fn recycle<T>(buffer: &mut Vec<T>) {

@@ -2,8 +2,8 @@
 
 use super::guard::{contain, discard};
 use super::map::Stage;
-use super::{Answer, Body, Call, Command, Hook, Letter, Notice, Owner, Request, Target};
-use crate::{Context, Failure, PlayerId, Scene, Ticket};
+use super::{Answer, Body, Call, Command, Found, Hook, Letter, Notice, Owner, Request, Target};
+use crate::{Failure, PlayerId, Result, Scene, Ticket, TupleError};
 use std::any::TypeId;
 
 /// Drops an answer that nobody waits for any more. A job's error is logged: it may be a save that failed.
@@ -37,15 +37,16 @@ impl<S: Scene> Stage<S> {
         let mut outcome = Request::Succeed;
         match letter.body {
             Body::Message(message) => self.cx.send_to_all(letter.to, &*message),
-            Body::PlayerEvent(call) => self.deliver(letter.to, None, |_| Some(unseal(call))),
+            Body::PlayerEvent(call) => self.deliver(letter.to, None, unseal(call)),
             Body::SceneEvent { call, scene, blame } if scene == TypeId::of::<S>() && self.scene.is_some() => {
-                self.deliver(None, blame, |_| Some(unseal(call)));
+                self.deliver(None, blame, unseal(call));
             }
             Body::SceneEvent { call, .. } => {
                 discard(call);
                 outcome = Request::Fail(if self.scene.is_some() { Failure::WrongScene } else { Failure::UnknownMap });
             }
             Body::Answer(ticket, answer) => self.answer(ticket, answer),
+            Body::Tuple(ticket, answer) => self.hand_over(ticket, answer),
             Body::End(reason) => self.endings_after_input.extend(letter.to.map(|id| (id, reason))),
         }
         if letter.asker.is_some() || !matches!(outcome, Request::Succeed) {
@@ -64,28 +65,29 @@ impl<S: Scene> Stage<S> {
 
     fn answer(&mut self, ticket: Ticket, answer: Answer) {
         if self.cx.waits.is_open(ticket) {
-            self.deliver(ticket.owner, None, |cx| cx.waits.settle(ticket, answer, cx.beat.now));
+            // Making the event is game code too.
+            self.deliver(ticket.owner, None, |mut target| {
+                let cx = target.context();
+                cx.waits.settle(ticket, answer, cx.beat.now).map_or(Ok(()), |call| call(target))
+            });
         } else {
             report_unheard(answer);
         }
     }
 
-    /// Runs the event that `make` gives, if any. Making it is game code too.
-    fn deliver(
-        &mut self,
-        to: Owner,
-        blame: Option<PlayerId>,
-        make: impl FnOnce(&mut Context<S::Player>) -> Option<Call<S::Player>>,
-    ) {
+    #[inline]
+    fn hand_over(&mut self, ticket: Ticket, answer: Result<Found, TupleError>) {
+        match self.cx.waits.take_tuple_call(ticket) {
+            Some(call) => self.deliver(ticket.owner, None, |target| call(answer.map(|found| found.tuple), target)),
+            None => self.cx.output.commands.extend(answer.map(Command::Restore)),
+        }
+    }
+
+    #[inline]
+    fn deliver(&mut self, to: Owner, blame: Option<PlayerId>, call: impl FnOnce(Target<S::Player>) -> Result) {
         match to {
-            Some(id) => self.player_hook(Hook::PlayerEvent, id, |player, cx| {
-                make(cx).map_or(Ok(()), |call| call(Target::Player(player, cx)))
-            }),
-            None => {
-                _ = self.scene_hook(Hook::SceneEvent, blame, |scene, cx, players| {
-                    make(cx).map_or(Ok(()), |call| call(Target::Scene(scene, cx, players)))
-                });
-            }
+            Some(id) => self.player_hook(Hook::PlayerEvent, id, |player, cx| call(Target::Player(player, cx))),
+            None => _ = self.scene_hook(Hook::SceneEvent, blame, |scene, cx, all| call(Target::Scene(scene, cx, all))),
         }
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! The reactor carries all of it and looks inside none of the game's values.
 
-use super::{Answer, Call, Luggage};
+use super::{Answer, Call, Found, Luggage};
 use crate::travel::Place;
-use crate::{Failure, MapId, PlayerId, Reason, Recipient, Ticket, TravelError};
+use crate::{Failure, Key, MapId, PlayerId, Reason, Recipient, Ticket, TravelError, Tuple, TupleError};
+use mapbound_protocol::linda::{Put, Verb};
 use mapbound_protocol::{Delivery, Encode, EncodeError, Rest, Writer, frame};
 use std::any::{Any, TypeId};
 use std::sync::Arc;
+use std::time::Duration;
 
 /// A game's value on its way through the reactor.
 pub type Sealed = Box<dyn Any + Send>;
@@ -83,6 +85,8 @@ pub enum Body {
     },
     /// Settles a ticket.
     Answer(Ticket, Answer),
+    /// Answers a request for a tuple.
+    Tuple(Ticket, Result<Found, TupleError>),
     /// Ends the session, after the messages in the same batch.
     End(Reason),
 }
@@ -156,6 +160,8 @@ pub enum Request {
     Open(MapId, String),
     /// Close a map.
     Close(MapId),
+    /// Add a tuple.
+    Out(Key, Tuple, Put),
     /// It has failed already.
     Fail(Failure),
     /// It has succeeded already.
@@ -168,6 +174,12 @@ pub enum Command {
     Request(Request, Option<Asker>),
     /// Run a job.
     Job(Job),
+    /// Ask for a tuple, with a timeout.
+    Ask(Asker, Key, Verb, Duration),
+    /// Stop waiting for a tuple.
+    Forget(Ticket),
+    /// Put back a tuple whose asker has gone or has cancelled.
+    Restore(Found),
     /// Add a player to a topic.
     Subscribe(PlayerId, Box<str>),
     /// Take a player out of a topic.

@@ -69,13 +69,12 @@ impl<S: Scene> Stage<S> {
         let claims = self.players.remove(id);
         claims.iter().for_each(|claim| _ = self.cx.directory.remove(claim));
         self.cx.outbox.leave(&mut self.cx.output.mail, id);
+        if state.is_none() || why.reason().is_some() {
+            self.cx.cancel_all(Some(id));
+        }
         let waits = self.cx.waits.take(Some(id)).map(|waits| Box::new(waits) as Sealed);
         let luggage = Box::new(Luggage { unread: self.unread.swap_remove(&id), waits });
-        let Some(state) = state else {
-            discard(luggage);
-            return None;
-        };
-        Some(Arrival { id, state, claims, luggage: Some(luggage) })
+        Some(Arrival { id, state: state?, claims, luggage: Some(luggage) })
     }
 
     pub(super) fn handle_journeys(&mut self, journeys: &mut Journeys) {

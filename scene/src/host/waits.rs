@@ -3,8 +3,9 @@
 //! A tick looks only at the earliest timer, so waiting ones cost nothing. What a player waits for leaves the map
 //! with that player.
 
-use super::Sealed;
-use crate::{Context, OrderedMap, PlayerContext, PlayerId, Players, Result, Ticket};
+use super::guard::discard;
+use super::{Command, Sealed};
+use crate::{Context, OrderedMap, PlayerContext, PlayerId, Players, Result, Ticket, Tuple, TupleError};
 use rustc_hash::FxHashMap;
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -19,6 +20,9 @@ pub type Answer = Result<Sealed>;
 /// An event, ready to be given to its hook.
 pub type Call<P> = Box<dyn FnOnce(Target<P>) -> Result + Send>;
 
+/// What is to be done with the answer to a request for a tuple.
+pub(crate) type TupleCall<P> = Box<dyn FnOnce(Result<Tuple, TupleError>, Target<P>) -> Result + Send>;
+
 /// Whom a [`Call`] is given to.
 pub enum Target<'a, 'b, P> {
     /// A player.
@@ -27,10 +31,20 @@ pub enum Target<'a, 'b, P> {
     Scene(&'a mut dyn Any, &'a mut Context<P>, &'a mut Players<P>),
 }
 
+impl<P> Target<'_, '_, P> {
+    pub(super) fn context(&mut self) -> &mut Context<P> {
+        match self {
+            Self::Player(_, cx) => cx,
+            Self::Scene(_, cx, _) => cx,
+        }
+    }
+}
+
 /// When a timer is due, and its place among those due at once.
 type Slot = (Duration, u64);
 
 enum Maker<P> {
+    Tuple(TupleCall<P>),
     Once(Box<dyn FnOnce(Answer) -> Option<Call<P>> + Send>),
     Repeating(Duration, Box<dyn FnMut() -> Call<P> + Send>),
 }
@@ -44,6 +58,10 @@ pub(crate) struct Wait<P> {
 impl<P> Wait<P> {
     pub(crate) fn once(make: impl FnOnce(Answer) -> Option<Call<P>> + Send + 'static) -> Self {
         Self { maker: Maker::Once(Box::new(make)), slot: None, holds_input: false }
+    }
+
+    pub(crate) fn tuple(call: TupleCall<P>) -> Self {
+        Self { maker: Maker::Tuple(call), slot: None, holds_input: false }
     }
 
     pub(crate) fn repeating(period: Duration, make: impl FnMut() -> Call<P> + Send + 'static) -> Self {
@@ -95,8 +113,10 @@ impl<P> Waits<P> {
         Some(wait)
     }
 
-    pub(crate) fn cancel(&mut self, ticket: Ticket) -> bool {
-        self.remove(ticket).is_some()
+    /// Closes a request for a tuple, if it is still open.
+    #[inline]
+    pub(super) fn take_tuple_call(&mut self, ticket: Ticket) -> Option<TupleCall<P>> {
+        if let Maker::Tuple(call) = self.remove(ticket)?.maker { Some(call) } else { None }
     }
 
     pub(crate) fn is_open(&self, ticket: Ticket) -> bool {
@@ -129,6 +149,7 @@ impl<P> Waits<P> {
     pub(super) fn settle(&mut self, ticket: Ticket, answer: Answer, now: Duration) -> Option<Call<P>> {
         let wait = self.remove(ticket)?;
         match wait.maker {
+            Maker::Tuple(_) => unreachable!("a tuple has an answer of its own kind"),
             Maker::Once(make) => make(answer),
             Maker::Repeating(period, mut make) => {
                 let late = now.saturating_sub(wait.slot?.0).as_nanos() % period.as_nanos();
@@ -152,6 +173,27 @@ impl<P> Waits<P> {
         for (ticket, wait) in bundle.sorted_by(|_, a, _, b| a.slot.cmp(&b.slot)) {
             let due = wait.slot.map(|slot| slot.0);
             self.insert(ticket, wait, due);
+        }
+    }
+}
+
+impl<P> Context<P> {
+    /// Stops a timer or a request for a tuple, or forgets a job's or another request's answer; the job itself still
+    /// runs. Tells whether the ticket was still open. Its owner must be on this map.
+    pub fn cancel(&mut self, ticket: Ticket) -> bool {
+        self.waits.remove(ticket).inspect(|wait| self.withdraw(ticket, wait)).is_some()
+    }
+
+    /// Cancels all that `owner` waits for.
+    pub(super) fn cancel_all(&mut self, owner: Owner) {
+        let bundle = self.waits.take(owner);
+        bundle.iter().flatten().for_each(|(&ticket, wait)| self.withdraw(ticket, wait));
+        discard(bundle);
+    }
+
+    fn withdraw(&mut self, ticket: Ticket, wait: &Wait<P>) {
+        if let Maker::Tuple(_) = wait.maker {
+            self.output.commands.push(Command::Forget(ticket));
         }
     }
 }

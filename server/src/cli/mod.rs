@@ -113,15 +113,19 @@ impl Cli {
         let parts = self.game.take().expect("a command runs once")(&config)?;
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
         let shard = Shard::start(parts, &config)?;
-        for address in shard.addresses() {
+        for (scheme, addresses) in [("tcp", shard.addresses()), ("linda", shard.linda_addresses())] {
             // A closed standard output is no reason to stop serving.
-            _ = writeln!(std::io::stdout(), "listening on tcp://{address}");
+            addresses.iter().for_each(|address| _ = writeln!(std::io::stdout(), "listening on {scheme}://{address}"));
         }
         let (addresses, scene_threads) = (shard.addresses(), config.settings.shard.scene_threads);
         tracing::info!(?addresses, maps = shard.stats().maps.len(), scene_threads, "the shard is running");
         #[cfg(feature = "bots")]
         let crowd = match matches.try_get_one::<usize>("bots") {
-            Ok(Some(&players @ 1..)) => Some(self.scenarios.fill(addresses[0], players)?),
+            Ok(Some(&players @ 1..)) => {
+                let address =
+                    addresses.first().ok_or_else(|| anyhow::anyhow!("--bots needs a listener for the game"))?;
+                Some(self.scenarios.fill(*address, players)?)
+            }
             _ => None,
         };
         let stop = shard.stopper();

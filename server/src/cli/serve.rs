@@ -6,6 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use std::path::PathBuf;
 
 const ENV_PREFIX: &str = "MAPBOUND_";
+const LISTENER_KEYS: [&str; 2] = ["net.listen", "linda.listen"];
 
 /// A flag, with its environment variable, that stands for one setting.
 pub(super) struct Flag {
@@ -19,6 +20,7 @@ pub(super) fn built_in_flags() -> Vec<Flag> {
     let flag = |name, value, key, help| Flag { name, value, key, help };
     vec![
         flag("listen", "ADDR", "net.listen", "Where to accept TCP clients; may be repeated (default 127.0.0.1:7000)"),
+        flag("linda", "ADDR", "linda.listen", "Where to serve the tuple space; may be repeated (default: nowhere)"),
         flag("scene-threads", "N", "shard.scene_threads", "How many threads tick maps (default: the cores, 2 to 8)"),
         flag("log-level", "LEVEL", "log.level", "off, error, warn, info (the default), debug or trace"),
         flag("log-format", "FORMAT", "log.format", "plain (the default) or json"),
@@ -45,11 +47,19 @@ pub(super) fn command(flags: &[Flag]) -> Command {
 
 pub(super) fn config(flags: &[Flag], matches: &ArgMatches) -> Result<Config> {
     let mut config = matches.get_one::<PathBuf>("config").map_or_else(|| Ok(Config::default()), Config::load)?;
+    if let Some(secret) = std::env::var_os("LINDA_SECRET").filter(|secret| !secret.is_empty()) {
+        config.set_from("LINDA_SECRET", "linda.secret", &toml::Value::from(&*secret.to_string_lossy()).to_string())?;
+    }
     for (name, value) in std::env::vars_os() {
         let name = name.to_string_lossy();
         if let Some(key) = name.strip_prefix(ENV_PREFIX).filter(|key| key.contains("__")) {
             config.set_from(&name, &key.to_lowercase().replace("__", "."), &value.to_string_lossy())?;
         }
+    }
+    // Naming any listener opens only those that are named.
+    let listeners = flags.iter().filter(|flag| LISTENER_KEYS.contains(&flag.key));
+    if let Some(named) = listeners.clone().find(|flag| matches.contains_id(flag.name)) {
+        listeners.into_iter().try_for_each(|flag| config.set_from(&format!("--{}", named.name), flag.key, "[]"))?;
     }
     for source in [ValueSource::EnvVariable, ValueSource::CommandLine] {
         for flag in flags.iter().filter(|flag| matches.value_source(flag.name) == Some(source)) {

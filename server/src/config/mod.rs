@@ -2,7 +2,7 @@
 
 mod settings;
 
-pub(crate) use settings::{Limits, Log, LogFormat, MapSettings, Settings};
+pub(crate) use settings::{Limits, Linda, Log, LogFormat, MapSettings, Settings};
 
 use serde::de::DeserializeOwned;
 use std::cell::RefCell;
@@ -24,7 +24,7 @@ use toml::{Table, Value};
 /// assert_eq!(config.section::<Arena>("arena")?.rounds, 3);
 /// # Ok::<(), mapbound::ConfigError>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Config {
     pub(crate) settings: Settings,
     table: Table,
@@ -37,6 +37,13 @@ pub struct Config {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct ConfigError(String);
+
+/// Leaves out the raw values, which may hold a secret.
+impl std::fmt::Debug for Config {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Config").field("settings", &self.settings).finish_non_exhaustive()
+    }
+}
 
 impl Config {
     /// Reads a TOML file.
@@ -68,11 +75,31 @@ impl Config {
     }
 
     pub(crate) fn set_from(&mut self, origin: &str, key: &str, value: &str) -> Result<(), ConfigError> {
-        let mut changed = self.clone();
         let path: Vec<_> = key.split('.').map(str::to_owned).collect();
-        changed.put(&path, value.parse().unwrap_or_else(|_| Value::String(value.to_owned())), origin)?;
-        *self = changed.checked()?;
+        let with = |value| {
+            let mut changed = self.clone();
+            changed.put(&path, value, origin).and_then(|_| changed.checked())
+        };
+        // A secret may well look like a number.
+        let as_text = || with(Value::String(value.to_owned()));
+        *self =
+            value.parse().map_or_else(|_| as_text(), |typed| with(typed).or_else(|error| as_text().or(Err(error))))?;
         Ok(())
+    }
+
+    /// Refuses listeners that would be of no use, or unsafe.
+    pub(crate) fn check_listeners(&self) -> Result<(), ConfigError> {
+        let Settings { net, linda, .. } = &self.settings;
+        match linda.listen.iter().find(|address| !address.ip().is_loopback()) {
+            Some(open) if linda.secret.is_none() => Err(self.error(
+                "linda.listen",
+                format!("{open} is beyond loopback, so it needs a secret; set `linda.secret` or LINDA_SECRET"),
+            )),
+            _ if net.listen.is_empty() && linda.listen.is_empty() => {
+                Err(self.error("net.listen", "expected an address"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Refuses the sections that nothing reads, which are most likely misspelt.
@@ -90,7 +117,13 @@ impl Config {
     fn parse_file(text: &str, file: &str) -> Result<Self, ConfigError> {
         let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         let locate = |at: usize| format!("{file} line {}", 1 + breaks.partition_point(|&end| end < at));
-        let syntax = |error: toml::de::Error| ConfigError(format!("{file}: {}", error.to_string().trim_end()));
+        let syntax = |error: toml::de::Error| {
+            let at = error.span().map_or(0, |span| span.start);
+            // The line up to its value, which may be a secret.
+            let line = text.lines().nth(breaks.partition_point(|&end| end < at)).unwrap_or_default();
+            let key = line.split_once('=').map(|(key, _)| format!("`{}`: ", key.trim())).unwrap_or_default();
+            ConfigError(format!("{}: {key}{}", locate(at), error.message()))
+        };
         let (spans, values) = (DeTable::parse(text).map_err(syntax)?, text.parse::<Table>().map_err(syntax)?);
         let mut config = Self::default();
         config.gather(&[], spans.get_ref(), values, &locate)?;

@@ -1,5 +1,6 @@
 //! The shard's own settings, with their defaults and ranges. `docs/configuration.md` describes each.
 
+use crate::protocol::linda;
 use serde::{Deserialize, Deserializer, de};
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -29,6 +30,7 @@ section!(Settings {
     limits: Limits = Limits::default(),
     login: Login = Login::default(),
     jobs: Jobs = Jobs::default(),
+    linda: Linda = Linda::default(),
     shard: Process = Process::default(),
     log: Log = Log::default(),
     maps: BTreeMap<String, MapSettings> = BTreeMap::new(),
@@ -71,6 +73,18 @@ section!(Jobs {
     per_player_max: usize = 256 => "positive",
 });
 
+section!(Linda {
+    listen: Vec<SocketAddr> = Vec::new() => "addresses",
+    secret: Option<Secret> = None => "secret",
+    frame_bytes_max: usize = MIB => "packet_size",
+    tuple_bytes_max: usize = MIB - linda::HEADER_BYTES => "packet_size",
+    tuples_per_key_max: usize = 262_144 => "positive",
+    total_bytes_max: usize = 256 * MIB => "positive",
+    waiters_per_client_max: usize = 16_384 => "positive",
+    waiters_max: usize = 1_048_576 => "positive",
+    backlog_bytes_max: usize = 64 * MIB => "positive",
+});
+
 section!(Process {
     // At least two, so that one stuck map cannot stop the others.
     scene_threads: usize = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8) => "threads",
@@ -93,6 +107,22 @@ section!(MapSettings {
 pub(crate) enum LogFormat {
     Plain,
     Json,
+}
+
+/// A setting that no log or error shows.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Secret(String);
+
+impl Secret {
+    pub(crate) fn reveal(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("(secret)")
+    }
 }
 
 impl MapSettings {
@@ -123,6 +153,15 @@ fn positive<'de, D: Deserializer<'de>, T: From<usize>>(input: D) -> Result<T, D:
     count(input, 1 << 40).map(T::from)
 }
 
+fn packet_size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+    count(input, 256 * MIB)
+}
+
+fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
+    let text = String::deserialize(input).ok().filter(|text| !text.is_empty());
+    text.map(|text| Some(Secret(text))).ok_or_else(|| de::Error::custom("expected a string that is not empty"))
+}
+
 fn threads<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
     count(input, 1024)
 }
@@ -136,7 +175,6 @@ fn addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<SocketAddr>, D::
     }
     let texts = match Listed::deserialize(input)? {
         Listed::One(text) => text.split(',').map(str::to_owned).collect(),
-        Listed::Many(texts) if texts.is_empty() => return Err(de::Error::custom("expected at least one address")),
         Listed::Many(texts) => texts,
     };
     let resolve = |text: &String| {

@@ -26,7 +26,7 @@ fn an_error_names_the_file_line_and_key() {
         ("[game.arena]\nround = 1", "shard.toml line 2: `game.arena.round`: there is no such setting"),
         ("[game.arena]\n\nrounds = -1", "shard.toml line 3: `game.arena.rounds`: invalid value"),
         ("[login]\nTHREADS = 1\nthreads = 2", "shard.toml line 3: `login.threads`: is set twice"),
-        ("[net]\nlisten = ", "shard.toml: TOML parse error at line 2"),
+        ("[net]\nlisten = ", "shard.toml line 2: `listen`: "),
     ] {
         assert!(error(text).starts_with(start), "{text:?} gave {}", error(text));
     }

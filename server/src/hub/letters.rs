@@ -36,6 +36,7 @@ impl<N: Net> Hub<N> {
             Request::Close(id) => {
                 self.maps.find(id).map(|key| self.maps.close(key, Reason::MapClosed, now)).ok_or(Failure::UnknownMap)
             }
+            Request::Out(key, tuple, put) => self.tuples.space.out(key, tuple, put).map_err(Failure::Tuple),
             Request::Fail(failure) => Err(failure),
             Request::Succeed => Ok(()),
         };
@@ -59,7 +60,7 @@ impl<N: Net> Hub<N> {
             Body::Message(message) => Some(LETTER_BYTES + message.size()),
             Body::PlayerEvent(_) | Body::SceneEvent { .. } => Some(LETTER_BYTES),
             // The map's own tickets and sessions bound these.
-            Body::Answer(..) | Body::End(_) => None,
+            Body::Answer(..) | Body::Tuple(..) | Body::End(_) => None,
         };
         if bytes.is_none_or(|bytes| self.maps.slots[key].admit_to_mailbox(bytes, &self.settings.limits)) {
             return self.maps.notify(key, Notice::Letter(letter), self.links.now);
@@ -78,7 +79,8 @@ impl<N: Net> Hub<N> {
 
     fn fail(&mut self, Letter { body, asker, .. }: Letter, failure: Failure) {
         match body {
-            Body::End(_) => {}
+            Body::End(_) | Body::Tuple(_, Err(_)) => {}
+            Body::Tuple(_, Ok(found)) => self.tuples.space.restore(found),
             Body::Answer(_, answer) => self.off_reactor(move || report_unheard(answer)),
             Body::Message(_) => self.report(asker, Err(failure)),
             event => {
@@ -102,13 +104,17 @@ impl<N: Net> Hub<N> {
         }
     }
 
+    pub(super) fn answer(&mut self, asker: Asker, answer: Answer) {
+        self.post_to_asker(asker, Body::Answer(asker.ticket, answer));
+    }
+
     /// Settles a ticket, on whichever map now holds its owner.
-    pub(super) fn answer(&mut self, Asker { ticket, map }: Asker, answer: Answer) {
+    pub(super) fn post_to_asker(&mut self, Asker { ticket, map }: Asker, body: Body) {
         let found = match ticket.owner {
             Some(player) => self.sessions.get(player).map(|session| session.map),
             None => Some(map.into()).filter(|&key| self.maps.slots.contains_key(key)),
         };
-        let letter = Letter { to: ticket.owner, body: Body::Answer(ticket, answer), asker: None };
+        let letter = Letter { to: ticket.owner, body, asker: None };
         self.post(found.ok_or(Failure::Offline), letter);
     }
 

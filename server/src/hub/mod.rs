@@ -5,6 +5,7 @@
 
 mod jobs;
 mod letters;
+mod linda;
 mod logins;
 mod maps;
 mod pace;
@@ -14,14 +15,16 @@ mod strikes;
 mod ticks;
 mod topics;
 mod travel;
+mod tuples;
 
 pub(crate) use maps::Tick;
 
 use crate::config::Settings;
 use crate::game::Parts;
-use crate::link::{Links, Net, Owner, Ready};
+use crate::link::{Links, Net, Owner, Port, Ready};
 use crate::{Config, MapId, Reason, Result, Stats};
 use jobs::{JobDone, Jobs};
+use linda::Linda;
 use logins::{Logins, StepDone};
 use mapbound_scene::host::{LogGate, contain};
 use maps::Maps;
@@ -31,6 +34,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 use strikes::Strikes;
 use topics::Topics;
+use tuples::Tuples;
 
 /// The threads that a [`Task`] is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,6 +74,8 @@ pub(crate) struct Hub<N: Net> {
     sessions: Sessions,
     maps: Maps,
     topics: Topics,
+    tuples: Tuples,
+    linda: Linda,
     strikes: Strikes,
     chores: Vec<Box<dyn FnOnce() + Send>>,
     failures_logged: LogGate,
@@ -92,6 +98,8 @@ impl<N: Net> Hub<N> {
             jobs: Jobs::default(),
             trouble: Trouble::default(),
             topics: Topics::default(),
+            tuples: Tuples::new(&config.settings.linda),
+            linda: Linda::default(),
             strikes: Strikes::new(&config.settings.limits),
             chores: Vec::new(),
             failures_logged: LogGate::default(),
@@ -107,15 +115,19 @@ impl<N: Net> Hub<N> {
     /// Sets the time, counted from the shard's start, for the calls that follow.
     pub(crate) fn set_time(&mut self, now: Duration) {
         self.links.now = now;
+        self.tuples.space.set_time(now);
+        self.answer_waiters();
     }
 
     fn now(&self) -> Duration {
         self.links.now
     }
 
-    pub(crate) fn handle_accept(&mut self, socket: N::Socket, address: IpAddr) {
-        if let Some(id) = self.links.accept(socket, address) {
-            self.logins.start(id);
+    pub(crate) fn handle_accept(&mut self, socket: N::Socket, address: IpAddr, port: Port) {
+        match (self.links.accept(socket, address, port), port) {
+            (Some(id), Port::Game) => self.logins.start(id),
+            (Some(id), Port::Linda) => self.start_linda_client(id),
+            (None, _) => {}
         }
     }
 
@@ -123,6 +135,7 @@ impl<N: Net> Hub<N> {
         match self.links.handle_ready(ready) {
             Some(Owner::Login) => self.read_login(ready.id),
             Some(Owner::Session(player)) => self.sessions.mark_readable(player, &mut self.maps),
+            Some(Owner::Linda) => self.linda.handle_ready(ready.id),
             Some(Owner::Closing) | None => {}
         }
     }
@@ -144,17 +157,16 @@ impl<N: Net> Hub<N> {
             match owner {
                 Owner::Login => self.abandon_login(id, &Reason::LoginTimeout),
                 Owner::Session(player) => self.handle_session_deadline(player, id),
+                Owner::Linda => self.drop_linda_client(id, &Reason::LoginTimeout),
                 Owner::Closing => self.links.remove(id),
             }
         }
+        self.answer_waiters();
+        self.handle_evictions();
+        self.serve_linda();
         self.start_due_turns();
         self.start_steps();
-        while let Some((id, owner, reason)) = self.links.evicted.pop() {
-            match owner {
-                Owner::Session(player) => self.end_session(player, reason),
-                Owner::Login | Owner::Closing => self.abandon_login(id, &reason),
-            }
-        }
+        self.handle_evictions();
         self.start_jobs();
         self.watch_turns();
         if !self.chores.is_empty() {
@@ -170,10 +182,24 @@ impl<N: Net> Hub<N> {
         }
     }
 
+    fn handle_evictions(&mut self) {
+        while let Some((id, owner, reason)) = self.links.evicted.pop() {
+            match owner {
+                Owner::Session(player) => self.end_session(player, reason),
+                Owner::Linda => self.drop_linda_client(id, &reason),
+                Owner::Login | Owner::Closing => self.abandon_login(id, &reason),
+            }
+        }
+    }
+
     /// When [`handle_time`](Self::handle_time) is needed, if no event comes first.
     pub(crate) fn next_wake(&self) -> Option<Duration> {
         let watch = (self.maps.in_flight > 0).then_some(self.next_watch);
-        [self.links.next_wake(), self.maps.next_due(), watch].into_iter().flatten().min()
+        let linda = self.linda.has_work().then_some(self.now());
+        [self.links.next_wake(), self.maps.next_due(), self.tuples.space.next_deadline(), linda, watch]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub(crate) fn ticks_in_flight(&self) -> usize {
@@ -187,6 +213,7 @@ impl<N: Net> Hub<N> {
         for id in self.logins.connections() {
             self.abandon_login(id, &Reason::Shutdown);
         }
+        self.linda.connections().into_iter().for_each(|id| self.end_linda_client(id, Reason::Shutdown));
         self.maps.open_max = 0;
         for key in self.maps.slots.keys().collect::<Vec<_>>() {
             self.maps.close(key, Reason::Shutdown, self.links.now);
@@ -219,7 +246,11 @@ impl<N: Net> Hub<N> {
 
     pub(crate) fn stats(&self) -> Stats {
         let maps = self.maps.slots.values().map(|slot| (slot.id, slot.stats.clone())).collect();
+        let (tuples, tuple_bytes, tuple_waiters) = self.tuples.space.usage();
         Stats {
+            tuples,
+            tuple_bytes,
+            tuple_waiters,
             connections: self.links.len(),
             players: self.sessions.len(),
             jobs: self.jobs.unfinished(),

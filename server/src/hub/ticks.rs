@@ -89,6 +89,9 @@ impl<N: Net> Hub<N> {
         match command {
             Command::Request(request, asker) => self.handle_request(request, asker),
             Command::Job(job) => self.queue_job(job),
+            Command::Ask(asker, key, verb, timeout) => self.ask_for_hook(asker, key, verb, timeout),
+            Command::Forget(ticket) => self.tuples.forget(ticket),
+            Command::Restore(found) => self.tuples.space.restore(found),
             Command::Subscribe(player, topic) => self.subscribe(player, &topic),
             Command::Unsubscribe(player, topic) => self.unsubscribe(player, &topic),
             Command::Publish(topic, message) => self.publish(&topic, &message),
@@ -96,6 +99,7 @@ impl<N: Net> Hub<N> {
             Command::Verdict(journey, verdict) => self.handle_verdict(journey, verdict),
             Command::Pause(player, paused) => self.sessions.set_paused(player, paused, &mut self.maps),
         }
+        self.answer_waiters();
     }
 
     fn record(&mut self, tick: &Tick) {

@@ -33,12 +33,13 @@ impl Backlog {
         frames: impl Iterator<Item = (&'a [u8], Delivery)>,
         mut written: usize,
         limits: &Limits,
+        bytes_max: usize,
         dropped: &mut u64,
     ) -> Result<(), Overflow> {
         // Only what earlier ticks left shows that a client is behind: one large tick does not.
         let behind = self.bytes.len() >= limits.backlog_droppable_bytes_max;
         for (frame, delivery) in frames {
-            let full = self.bytes.len() >= limits.backlog_bytes_max;
+            let full = self.bytes.len() >= bytes_max;
             if written >= frame.len() {
                 written -= frame.len();
             } else if written > 0 {

@@ -4,8 +4,10 @@
 //! a connection writes out its backlog, ends its stream, and discards input until the client closes too or a
 //! deadline passes.
 
-use super::{Connection, ConnectionId, Links, Net, Owner, Watch};
+use super::{Backlog, Connection, ConnectionId, Inbox, Links, Net, Owner, Watch};
 use crate::Reason;
+use crate::protocol::frame;
+use crate::protocol::linda::{Op, Packet};
 use std::io::ErrorKind;
 use std::time::Duration;
 
@@ -23,6 +25,18 @@ impl<N: Net> Links<N> {
     pub(crate) fn close(&mut self, id: ConnectionId, reason: &Reason) {
         let farewell = self.farewells.iter().find(|fixed| fixed.0 == reason).map(|fixed| fixed.1.clone());
         self.close_with(id, reason, &farewell.unwrap_or_default());
+    }
+
+    /// Closes a Linda client, and writes none of its backlog. If it has none, it is told the reason.
+    pub(crate) fn close_linda(&mut self, id: ConnectionId, reason: &Reason) {
+        let connection = &self.table[id];
+        if connection.mute || !connection.backlog.is_empty() || *reason == Reason::Disconnected {
+            self.record(id, reason);
+            return self.remove(id);
+        }
+        let mut farewell = Vec::new();
+        _ = frame::write(&mut farewell, Packet { id: 0, seq: 0, op: Op::Error(&reason.to_string()) });
+        self.close_with(id, reason, &farewell);
     }
 
     /// Closes once everything sent so far, and then `farewell`, has been written. Only the first reason counts.
@@ -58,7 +72,11 @@ impl<N: Net> Links<N> {
     }
 
     pub(super) fn refuse(&mut self, id: ConnectionId, reason: &Reason) {
-        self.close(id, reason);
+        if self.table[id].owner == Owner::Linda {
+            self.close_linda(id, reason)
+        } else {
+            self.close(id, reason)
+        }
         if self.table.len() - self.admitted > REFUSED_MAX {
             self.remove(id);
         }
@@ -66,17 +84,21 @@ impl<N: Net> Links<N> {
 
     /// Closes now, giving up the backlog, and leaves word for the owner.
     pub(super) fn evict(&mut self, id: ConnectionId, reason: Reason) {
-        let Connection { backlog, owner, .. } = &mut self.table[id];
+        let Connection { backlog, inbox, owner, mute, .. } = &mut self.table[id];
+        let owner = *owner;
         self.stats.backlog_bytes -= backlog.memory();
         backlog.abandon();
-        self.stats.backlog_bytes += backlog.memory();
-        match *owner {
-            Owner::Closing => self.remove(id),
-            owner => {
-                self.close(id, &reason);
-                self.evicted.push((id, owner, reason));
-            }
+        if owner == Owner::Linda {
+            self.stats.inbox_bytes -= inbox.memory();
+            (*inbox, *backlog, *mute) = (Inbox::default(), Backlog::default(), true);
         }
+        self.stats.backlog_bytes += backlog.memory();
+        match owner {
+            Owner::Closing => return self.remove(id),
+            Owner::Linda => {}
+            Owner::Login | Owner::Session(_) => self.close(id, &reason),
+        }
+        self.evicted.push((id, owner, reason));
     }
 
     /// Evicts the largest holders of `memory` until the total is well below `limit`, so that the scan is rare.

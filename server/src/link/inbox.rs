@@ -19,6 +19,8 @@ pub(super) struct Allowance {
     inbox_bytes_max: usize,
     message_nanos: u64,
     kib_nanos: u64,
+    /// How much one pass reads.
+    pass_bytes_max: usize,
 }
 
 impl Allowance {
@@ -28,7 +30,14 @@ impl Allowance {
             inbox_bytes_max: limits.inbox_bytes_max.max(limits.frame_bytes_max + frame::HEADER_BYTES),
             message_nanos: 1_000_000_000 / limits.input_messages_per_sec as u64,
             kib_nanos: 1024 * 1_000_000_000 / limits.input_bytes_per_sec as u64,
+            pass_bytes_max: usize::MAX,
         }
+    }
+
+    /// No rate, but short passes, so that clients take turns.
+    pub(super) fn for_linda(frame_bytes_max: usize) -> Self {
+        let inbox_bytes_max = frame_bytes_max + frame::HEADER_BYTES;
+        Self { frame_bytes_max, inbox_bytes_max, message_nanos: 0, kib_nanos: 0, pass_bytes_max: 64 * 1024 }
     }
 
     /// The time that a client's rates need to pay for a frame.
@@ -91,13 +100,15 @@ impl Inbox {
         mut read: impl FnMut(&mut [u8]) -> io::Result<usize>,
         mut sink: impl FnMut(&[u8]),
     ) -> Progress {
-        let mut fresh = 0;
+        let (mut fresh, mut may_read) = (0, pass.allowance.pass_bytes_max);
         loop {
             let stop = self.cut(&scratch[..fresh], &mut pass, &mut sink);
             if stop != Progress::Drained || !self.readable {
                 return stop;
+            } else if may_read == 0 {
+                return Progress::Paused;
             }
-            let room = scratch.len().min(pass.allowance.inbox_bytes_max - self.bytes.len());
+            let room = scratch.len().min(may_read).min(pass.allowance.inbox_bytes_max - self.bytes.len());
             fresh = match read(&mut scratch[..room]) {
                 Ok(count @ 1..) => count,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
@@ -106,6 +117,7 @@ impl Inbox {
                 }
                 Ok(0) | Err(_) => return Progress::Ended(Reason::Disconnected),
             };
+            may_read -= fresh;
             // A short read emptied the socket, which saves the call that would say so.
             self.readable = fresh == room || self.hangup;
         }

@@ -26,11 +26,20 @@ slotmap::new_key_type! {
     pub(crate) struct ConnectionId;
 }
 
+/// What a listener is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Port {
+    Game,
+    Linda,
+}
+
 /// Whose business a connection's input is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
     Login,
     Session(PlayerId),
+    /// It stays in the table until the hub has closed it, since the hub must learn how much was written.
+    Linda,
     /// Nobody's: it is sending its last words.
     Closing,
 }
@@ -47,6 +56,8 @@ struct Connection<S> {
     postponed: bool,
     /// It counts towards the connection limits, which one that was refused does not.
     admitted: bool,
+    /// How many bytes the kernel has taken.
+    sent_bytes: u64,
     address: IpAddr,
     deadline: Duration,
 }
@@ -67,6 +78,7 @@ pub(crate) struct Links<N: Net> {
     per_address: HashMap<IpAddr, usize>,
     settings: Settings,
     allowance: Allowance,
+    linda_allowance: Allowance,
     farewells: Vec<(&'static Reason, Vec<u8>)>,
     closes_logged: BTreeMap<&'static str, LogGate>,
     scratch: Box<[u8]>,
@@ -88,6 +100,7 @@ impl<N: Net> Links<N> {
             per_address: HashMap::new(),
             settings: settings.clone(),
             allowance: Allowance::new(&settings.limits),
+            linda_allowance: Allowance::for_linda(settings.linda.frame_bytes_max),
             farewells: Reason::FIXED.iter().map(|reason| (reason, farewell(reason))).collect(),
             closes_logged: BTreeMap::new(),
             scratch: vec![0; 256 * 1024].into(),
@@ -95,8 +108,8 @@ impl<N: Net> Links<N> {
         }
     }
 
-    /// Takes in a new connection for the login, unless a limit refuses it.
-    pub(crate) fn accept(&mut self, socket: N::Socket, address: IpAddr) -> Option<ConnectionId> {
+    /// Takes in a new connection, unless a limit refuses it.
+    pub(crate) fn accept(&mut self, socket: N::Socket, address: IpAddr, port: Port) -> Option<ConnectionId> {
         let (address, limits) = (address.to_canonical(), &self.settings.limits);
         let from_there = household(address).and_then(|key| self.per_address.get(&key)).copied().unwrap_or(0);
         let refusal = (self.admitted >= limits.connections_max)
@@ -106,11 +119,12 @@ impl<N: Net> Links<N> {
             socket,
             inbox: Inbox::default(),
             backlog: Backlog::default(),
-            owner: Owner::Login,
+            owner: if port == Port::Game { Owner::Login } else { Owner::Linda },
             watch: Watch::default(),
             mute: false,
             postponed: false,
             admitted: refusal.is_none(),
+            sent_bytes: 0,
             address,
             deadline: Duration::ZERO,
         });
@@ -162,7 +176,10 @@ impl<N: Net> Links<N> {
         if self.owner(ready.id)? == Owner::Closing {
             self.linger(ready.id);
         }
-        self.table.get(ready.id).filter(|it| it.inbox.readable && !it.postponed).map(|it| it.owner)
+        self.table
+            .get(ready.id)
+            .filter(|it| it.owner == Owner::Linda || (it.inbox.readable && !it.postponed))
+            .map(|it| it.owner)
     }
 
     /// Tells `each` of the sessions of `phase` whose clients have sent something.
@@ -178,11 +195,12 @@ impl<N: Net> Links<N> {
     /// Gives `sink` runs of whole frames that hold at most `wanted` messages.
     #[inline]
     pub(crate) fn read(&mut self, id: ConnectionId, wanted: usize, sink: impl FnMut(&[u8])) -> Progress {
-        let Some(Connection { socket, inbox, owner: Owner::Login | Owner::Session(_), .. }) = self.table.get_mut(id)
-        else {
-            return Progress::Drained;
+        let (socket, inbox, allowance) = match self.table.get_mut(id) {
+            None | Some(Connection { owner: Owner::Closing, .. }) => return Progress::Drained,
+            Some(Connection { socket, inbox, owner: Owner::Linda, .. }) => (socket, inbox, &self.linda_allowance),
+            Some(Connection { socket, inbox, .. }) => (socket, inbox, &self.allowance),
         };
-        let (pass, before) = (Pass { allowance: &self.allowance, now: self.now, wanted }, inbox.memory());
+        let (pass, before) = (Pass { allowance, now: self.now, wanted }, inbox.memory());
         let read = |buffer: &mut [u8]| self.net.read(socket, buffer).inspect(|&n| self.stats.bytes_in += n as u64);
         let progress = inbox.drain(pass, &mut self.scratch, read, sink);
         self.stats.inbox_bytes = self.stats.inbox_bytes + inbox.memory() - before;
@@ -217,6 +235,10 @@ impl<N: Net> Links<N> {
         let old = std::mem::replace(&mut self.table[id].deadline, deadline);
         self.deadlines.remove(&(old, id));
         self.deadlines.insert((deadline, id));
+    }
+
+    pub(crate) fn clear_deadline(&mut self, id: ConnectionId) {
+        self.deadlines.remove(&(self.table[id].deadline, id));
     }
 
     /// A connection whose deadline has passed.

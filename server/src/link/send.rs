@@ -47,12 +47,22 @@ impl<N: Net> Links<N> {
         }
     }
 
+    pub(crate) fn sent_bytes(&self, id: ConnectionId) -> u64 {
+        self.table[id].sent_bytes
+    }
+
+    pub(crate) fn is_backlogged(&self, id: ConnectionId) -> bool {
+        !self.table[id].backlog.is_empty()
+    }
+
     #[cold]
     fn queue<'a>(&mut self, id: ConnectionId, frames: impl Iterator<Item = (&'a [u8], Delivery)>, written: usize) {
-        let Connection { backlog, mute: false, .. } = &mut self.table[id] else { return };
+        let Connection { backlog, owner, mute: false, .. } = &mut self.table[id] else { return };
         let (before, limits) = (backlog.memory(), &self.settings.limits);
         let was_empty = backlog.is_empty();
-        let pushed = backlog.push(frames, written, limits, &mut self.stats.dropped_messages);
+        let bytes_max =
+            if *owner == Owner::Linda { self.settings.linda.backlog_bytes_max } else { limits.backlog_bytes_max };
+        let pushed = backlog.push(frames, written, limits, bytes_max, &mut self.stats.dropped_messages);
         self.stats.backlog_bytes += backlog.memory() - before;
         if pushed.is_err() {
             self.evict(id, Reason::SlowReader);
@@ -108,6 +118,7 @@ impl<S> Connection<S> {
             self.mute = error.kind() != ErrorKind::WouldBlock;
             0
         });
+        self.sent_bytes += written as u64;
         stats.writes += 1;
         stats.bytes_out += written as u64;
         written

@@ -9,6 +9,7 @@ mod sockets;
 
 use crate::game::Parts;
 use crate::hub::Hub;
+use crate::link::Port;
 use crate::{Config, Result, Stats};
 use anyhow::{Context as _, anyhow};
 use listeners::Listeners;
@@ -28,6 +29,7 @@ const SPARE_DESCRIPTORS: u64 = 256;
 #[derive(Debug)]
 pub struct Shard {
     addresses: Vec<SocketAddr>,
+    linda_addresses: Vec<SocketAddr>,
     postbox: Postbox,
     reactor: Option<JoinHandle<Result>>,
 }
@@ -35,14 +37,15 @@ pub struct Shard {
 impl Shard {
     pub(crate) fn start(parts: Parts, config: &Config) -> Result<Self> {
         let settings = &config.settings;
+        config.check_listeners()?;
         raise_descriptor_limit(settings.limits.connections_max as u64);
         let sockets = Sockets::new().context("cannot make the pollers")?;
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
         let mut hub = Hub::new(sockets, parts, config, fastrand::u64(..))?;
-        let listeners = Listeners::bind(&settings.net.listen, hub.net().prompt.registry())?;
-        let addresses = listeners.addresses()?;
+        let listeners = Listeners::bind(settings, hub.net().prompt.registry())?;
+        let (addresses, linda_addresses) = (listeners.addresses(Port::Game)?, listeners.addresses(Port::Linda)?);
         let reactor = Reactor {
             hub,
             listeners,
@@ -57,12 +60,17 @@ impl Shard {
             started: Instant::now(),
             give_up_at: None,
         };
-        Ok(Self { addresses, postbox, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
+        Ok(Self { addresses, linda_addresses, postbox, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
     }
 
     /// Where it listens, in the order of `net.listen`, with the port that was picked for each port 0.
     pub fn addresses(&self) -> &[SocketAddr] {
         &self.addresses
+    }
+
+    /// Where it serves the tuple space, in the order of `linda.listen`.
+    pub fn linda_addresses(&self) -> &[SocketAddr] {
+        &self.linda_addresses
     }
 
     /// Asks the reactor for its figures.

@@ -102,7 +102,7 @@ impl Reactor {
                 _ => self.hub.handle_ready(sockets::ready(event)),
             }
         }
-        self.listeners.accept_due(now, |socket, address| self.hub.handle_accept(socket, address));
+        self.listeners.accept_due(now, |socket, address, port| self.hub.handle_accept(socket, address, port));
         self.read_clock();
         self.hub.handle_time();
         self.scene_threads.submit(&mut self.hub.ticks);

@@ -3,13 +3,13 @@
 //! One poller wakes the reactor, and holds only what needs a prompt answer. A playing client's socket sits in the
 //! poller of its map's phase, which is asked just before that phase ticks, so its packets wake nobody.
 
-use crate::link::{ConnectionId, Net, Phase, Ready, Watch};
+use crate::link::{ConnectionId, Net, Phase, Port, Ready, Watch};
 use mio::event::Event;
 use mio::net::{TcpListener, TcpStream};
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Registry, Token};
 use slotmap::{Key, KeyData};
-use socket2::{Domain, SockRef, Type};
+use socket2::{Domain, SockRef, TcpKeepalive, Type};
 use std::io::{self, IoSlice, Read, Write};
 use std::net::{Shutdown, SocketAddr};
 use std::os::fd::AsRawFd;
@@ -34,10 +34,15 @@ impl Sockets {
 }
 
 impl Socket {
-    pub(super) fn new(stream: TcpStream) -> Self {
+    pub(super) fn new(stream: TcpStream, port: Port) -> Self {
         // These fail only on a connection that is already dead, which its first read will show.
         _ = stream.set_nodelay(true);
         _ = super::os::limit_unsent(&SockRef::from(&stream));
+        if port == Port::Linda {
+            // These clients may wait in silence for ever, so only the kernel can find one whose host has gone.
+            let probes = TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(10));
+            _ = SockRef::from(&stream).set_tcp_keepalive(&probes.with_retries(3));
+        }
         Self { stream, watch: None }
     }
 }

@@ -3,6 +3,7 @@
 use super::wire::{SharedPipe, Socket};
 use super::{Event, Sim};
 use crate::Reason;
+use crate::link::Port;
 use crate::protocol::{self, Decode, Encode, frame};
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
@@ -28,9 +29,19 @@ impl Sim {
 
     /// Connects a new client from `address`.
     pub fn connect_from(&mut self, address: IpAddr) -> Client {
+        self.dial(address, Port::Game)
+    }
+
+    /// Connects a new client to the tuple server. It sends [`Packet`](crate::protocol::linda::Packet)s, and
+    /// receives them as [`Rest`](crate::protocol::Rest).
+    pub fn connect_linda(&mut self) -> Client {
+        self.dial(Ipv4Addr::LOCALHOST.into(), Port::Linda)
+    }
+
+    fn dial(&mut self, address: IpAddr, port: Port) -> Client {
         let (client, pipe) = (Client(self.clients.len()), SharedPipe::default());
         if !self.stopped {
-            self.hub.handle_accept(Socket(pipe.clone()), address);
+            self.hub.handle_accept(Socket(pipe.clone()), address, port);
         }
         pipe.borrow_mut().shard_done |= self.stopped;
         self.clients.push(ClientState { pipe, read: 0, message: Vec::new(), keeps_alive: true });
