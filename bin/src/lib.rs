@@ -23,5 +23,6 @@ pub fn main() -> ExitCode {
         .version(env!("CARGO_PKG_VERSION"))
         .flag("plazas", "N", "game.plaza.count", "Opens plaza maps 0 to N-1 (default 4)")
         .bots::<bots::Broadcast>("broadcast")
+        .bots::<bots::Travel>("travel")
         .main()
 }

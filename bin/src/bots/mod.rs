@@ -2,7 +2,11 @@
 
 mod broadcast;
 mod ledger;
+mod roster;
 #[cfg(test)]
 mod tests;
+mod travel;
+mod volume;
 
 pub use broadcast::{Broadcast, BroadcastBot, BroadcastFlags};
+pub use travel::{Travel, TravelBot, TravelFlags};
