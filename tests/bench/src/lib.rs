@@ -5,6 +5,7 @@
 
 pub mod load;
 pub mod peer;
+pub mod program;
 pub mod runner;
 mod sys;
 pub mod wire;

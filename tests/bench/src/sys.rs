@@ -1,9 +1,21 @@
-//! Measures and confines other processes. Only Linux can; elsewhere this builds and returns errors.
+//! Measures and confines processes. Only Linux can; elsewhere this builds and returns errors.
 
 #[cfg(target_os = "linux")]
 pub use linux::*;
 #[cfg(not(target_os = "linux"))]
 pub use unsupported::*;
+
+use std::time::{Duration, Instant};
+
+pub const SERVER_CORE: u8 = 0;
+pub const LOAD_CORE: u8 = 1;
+
+/// Lets `span` pass, and gives the share of one core that a process used in it.
+pub fn cpu_share(pid: u32, span: Duration) -> anyhow::Result<f64> {
+    let (start, before) = (Instant::now(), cpu_time(pid)?);
+    std::thread::sleep(span);
+    Ok((cpu_time(pid)? - before).div_duration_f64(start.elapsed()))
+}
 
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
@@ -35,19 +47,32 @@ mod linux {
 
     /// Makes the process die with the thread that starts it, and keeps it on `core` if one is given.
     pub fn confine(command: &mut Command, core: Option<u8>) -> Result<()> {
-        let check = |status| if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) };
-        // SAFETY: between fork and exec the closure makes system calls only, and neither allocates nor
-        // locks. All zeros is the empty `cpu_set_t`, which has a bit for every `u8`.
+        // SAFETY: between fork and exec the closure makes system calls only, and neither allocates nor locks.
         unsafe {
             command.pre_exec(move || {
                 check(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong))?;
-                let Some(core) = core else { return Ok(()) };
-                let mut cores: libc::cpu_set_t = mem::zeroed();
-                libc::CPU_SET(core.into(), &mut cores);
-                check(libc::sched_setaffinity(0, size_of_val(&cores), &cores))
+                core.map_or(Ok(()), set_affinity)
             });
         }
         Ok(())
+    }
+
+    /// Keeps the calling thread on `core`.
+    pub fn pin(core: u8) -> Result<()> {
+        set_affinity(core).with_context(|| format!("cannot move to core {core}"))
+    }
+
+    fn set_affinity(core: u8) -> io::Result<()> {
+        // SAFETY: all zeros is the empty `cpu_set_t`, which has a bit for every `u8`, and the call only reads it.
+        unsafe {
+            let mut cores: libc::cpu_set_t = mem::zeroed();
+            libc::CPU_SET(core.into(), &mut cores);
+            check(libc::sched_setaffinity(0, size_of_val(&cores), &cores))
+        }
+    }
+
+    fn check(status: libc::c_int) -> io::Result<()> {
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
     }
 }
 
@@ -64,6 +89,10 @@ mod unsupported {
     }
 
     pub fn resident_bytes(_pid: u32) -> Result<u64> {
+        bail!(REASON)
+    }
+
+    pub fn pin(_core: u8) -> Result<()> {
         bail!(REASON)
     }
 

@@ -3,12 +3,13 @@
 //! Each map moves a herd of monsters that all react to each other. The herds are alike and deterministic, so one
 //! replay outside the shard checks that every map did all the work that is counted.
 
-use anyhow::{Context as _, ensure};
+use anyhow::ensure;
 use clap::Parser;
+use mapbound::Rng;
 use mapbound::prelude::*;
-use mapbound::{Config, Rng, Stats};
+use mapbound_bench::program::{self, Span, Window};
 use std::sync::mpsc::{self, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// Far less than the maps need between them, so that a scene thread never lacks a tick to run.
 const PERIOD: Duration = Duration::from_millis(1);
@@ -28,9 +29,8 @@ struct Flags {
     /// The monsters on each map; a tick's work grows with their square
     #[arg(long, value_name = "N", default_value_t = 1500, value_parser = clap::value_parser!(u16).range(1..))]
     monsters: u16,
-    /// Seconds to measure for
-    #[arg(long, default_value_t = 4.0)]
-    secs: f64,
+    #[command(flatten)]
+    span: Span,
 }
 
 #[derive(Clone, PartialEq)]
@@ -89,11 +89,6 @@ impl Scene for Wilds {
     }
 }
 
-/// The ticks that all maps have run, and the seconds that those took.
-fn totals(stats: &Stats) -> (f64, f64) {
-    stats.maps.values().fold((0.0, 0.0), |sum, map| (sum.0 + map.ticks as f64, sum.1 + map.busy.as_secs_f64()))
-}
-
 fn check_against_replay(mut herds: Vec<Herd>, flags: &Flags) -> Result {
     ensure!(herds.len() == flags.maps as usize, "only {} of {} maps closed in order", herds.len(), flags.maps);
     herds.sort_by_key(|herd| herd.steps);
@@ -108,30 +103,20 @@ fn check_against_replay(mut herds: Vec<Herd>, flags: &Flags) -> Result {
 
 fn main() -> Result {
     let flags = Flags::parse();
-    let span = Duration::try_from_secs_f64(flags.secs).context("--secs must be a number of seconds")?;
-    let mut config = Config::parse("net.listen = '127.0.0.1:0'")?;
-    config.set("shard.scene_threads", &flags.scene_threads.to_string())?;
+    let config = program::config(&[("shard.scene_threads", flags.scene_threads.to_string())])?;
     let (results, herds) = mpsc::channel();
     let wilds =
         Blueprint::new("wilds", move |_| Ok(Wilds { herd: Herd::new(flags.monsters), results: results.clone() }));
     let game = Game::new(|_| Ok(Step::refuse("this is a benchmark")));
     let shard = game.blueprint(wilds.maps(0..flags.maps).tick(PERIOD)).start(&config)?;
 
-    let ((ticks_before, busy_before), start) = (totals(&shard.stats()), Instant::now());
-    std::thread::sleep(span);
-    let (stats, seconds) = (shard.stats(), start.elapsed().as_secs_f64());
+    let window = Window::measure(&shard, flags.span.secs)?;
     shard.stop()?;
-    ensure!(stats.hook_errors + stats.hook_panics == 0, "a tick failed, or was counted and did no work");
     check_against_replay(herds.try_iter().collect(), &flags)?;
-
-    let (ticks, busy) = totals(&stats);
-    let (ticks, busy) = (ticks - ticks_before, busy - busy_before);
-    ensure!(ticks > 0.0, "no tick ended; measure for longer, or with fewer --monsters");
-    let figures = serde_json::json!({
-        "moves_per_sec": ticks * f64::from(flags.monsters) / seconds,
-        "tick_ms": 1000.0 * busy / ticks,
-        "busy": busy / seconds / f64::from(flags.scene_threads),
-    });
-    println!("{figures}");
-    Ok(())
+    ensure!(window.ticks_per_sec() > 0.0, "no tick ended; measure for longer, or with fewer --monsters");
+    program::print([
+        ("moves_per_sec", window.ticks_per_sec() * f64::from(flags.monsters)),
+        ("tick_ms", 1000.0 * window.busy() / window.ticks_per_sec()),
+        ("busy", window.busy() / f64::from(flags.scene_threads)),
+    ])
 }

@@ -8,6 +8,7 @@ mod programs;
 mod report;
 mod servers;
 
+pub use benchmark::Figures;
 pub use process::Process;
 
 use crate::load::{Workload, seconds};

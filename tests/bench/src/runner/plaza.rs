@@ -5,14 +5,12 @@ use super::process::Process;
 use super::servers::{Kind, Server};
 use super::{Bench, build};
 use crate::load::{Audience, Workload};
-use crate::sys;
+use crate::sys::{LOAD_CORE, SERVER_CORE, cpu_share};
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-const SERVER_CORE: u8 = 0;
-const LOAD_CORE: u8 = 1;
 /// Lets a server finish starting, so that what it allocates then is not put down to the players.
 const SETTLE: Duration = Duration::from_millis(500);
 /// Descriptors that a process needs beside one for each player.
@@ -143,10 +141,4 @@ impl Run {
         command.args(flags.split(' ')).args((self.audience == Audience::Others).then_some("--except"));
         command
     }
-}
-
-fn cpu_share(pid: u32, span: Duration) -> Result<f64> {
-    let (start, before) = (Instant::now(), sys::cpu_time(pid)?);
-    std::thread::sleep(span);
-    Ok((sys::cpu_time(pid)? - before).div_duration_f64(start.elapsed()))
 }

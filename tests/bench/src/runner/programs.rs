@@ -1,8 +1,9 @@
-//! Benchmarks that are one program, run with different arguments and free to use every core.
+//! Benchmarks that are one program, run with different arguments. It places its own processes on cores.
 //!
 //! To add one, write `src/bin/NAME.rs` and list it in [`PROGRAMS`]. It is started in a scratch folder
 //! with a variant's arguments and then `--secs SECONDS`. It ends its output with one line that holds
 //! a JSON object of numbers, or exits non-zero, with the reason on stderr, if its own checks fail.
+//! [`crate::program`] has what they share.
 
 use super::benchmark::{Benchmark, Column, Variant};
 use super::process::Process;
@@ -10,16 +11,103 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-pub const PROGRAMS: &[Program] = &[Program {
-    name: "heavy",
-    about: "16 maps whose ticks are saturated with game logic, each moving 1,500 monsters that react to each other",
-    columns: &[
-        Column { key: "moves_per_sec", heading: "Moves a second", decimals: 0 },
-        Column { key: "tick_ms", heading: "Tick, ms", decimals: 2 },
-        Column { key: "busy", heading: "Share of time in ticks", decimals: 2 },
-    ],
-    variants: &[("1 scene thread", &["--scene-threads", "1"]), ("2 scene threads", &["--scene-threads", "2"])],
-}];
+const SERVER_CPU: Column = Column { key: "cpu", heading: "Server CPU, cores", decimals: 3 };
+const LOAD_CPU: Column = Column { key: "load_cpu", heading: "Load CPU, cores", decimals: 2 };
+
+pub const PROGRAMS: &[Program] = &[
+    Program {
+        name: "heavy",
+        about: "16 maps whose ticks are saturated with game logic, each moving 1,500 monsters that react to each other",
+        columns: &[
+            Column { key: "moves_per_sec", heading: "Moves a second", decimals: 0 },
+            Column { key: "tick_ms", heading: "Tick, ms", decimals: 2 },
+            Column { key: "busy", heading: "Share of time in ticks", decimals: 2 },
+        ],
+        baseline_name: "1 scene thread",
+        groups: &[&[("1 scene thread", &["--scene-threads", "1"]), ("2 scene threads", &["--scene-threads", "2"])]],
+    },
+    Program {
+        name: "travel",
+        about: "3,000 players on 30 plazas, each with two SAYs, two WHISPERs and a move a second. \
+                The times are of a move, or of an echo for those who stay",
+        columns: &[
+            SERVER_CPU,
+            Column { key: "p50_ms", heading: "p50, ms", decimals: 0 },
+            Column { key: "p99_ms", heading: "p99, ms", decimals: 0 },
+            Column { key: "max_ms", heading: "Max, ms", decimals: 0 },
+            Column { key: "p50_ticks", heading: "p50, ticks", decimals: 2 },
+            Column { key: "p99_ticks", heading: "p99, ticks", decimals: 2 },
+            Column { key: "max_ticks", heading: "Max, ticks", decimals: 2 },
+        ],
+        baseline_name: "staying",
+        groups: &[&[("staying", &["--stay"]), ("travelling", &[])]],
+    },
+    Program {
+        name: "timers",
+        about: "5 maps with a 50 ms tick, each with the waiting timers and 100 players who speak once a tick, beside 5 \
+                control maps with none waiting. With cooldowns, 10 timers are set and 10 fire in every tick",
+        columns: &[
+            Column { key: "tick_to_control", heading: "Tick over control's", decimals: 3 },
+            Column { key: "tick_us", heading: "Tick, µs", decimals: 1 },
+            Column { key: "control_tick_us", heading: "Control's tick, µs", decimals: 1 },
+            SERVER_CPU,
+        ],
+        baseline_name: "none waiting",
+        groups: &[
+            &[("none waiting", &["--timers", "0"]), ("100,000 waiting", &[])],
+            &[
+                ("cooldowns, none waiting", &["--cooldowns", "--timers", "0"]),
+                ("cooldowns, 100,000 waiting", &["--cooldowns"]),
+            ],
+        ],
+    },
+    Program {
+        name: "sleeping",
+        about: "10,000 empty maps",
+        columns: &[
+            Column { decimals: 5, ..SERVER_CPU },
+            Column { key: "memory_mib", heading: "Memory, MiB", decimals: 1 },
+            Column { key: "bytes_per_map", heading: "Bytes a map", decimals: 0 },
+            Column { key: "ticks_per_sec", heading: "Ticks a second", decimals: 0 },
+        ],
+        baseline_name: "awake",
+        groups: &[&[("awake", &["--awake"]), ("asleep", &[])]],
+    },
+    Program {
+        name: "topic",
+        about: "Messages of 16 bytes to all of 10,000 players on 200 maps",
+        columns: &[
+            SERVER_CPU,
+            Column { key: "busy", heading: "In ticks, cores", decimals: 3 },
+            Column { key: "deliveries_per_sec", heading: "Deliveries a second", decimals: 0 },
+            Column { key: "writes_per_sec", heading: "Writes a second", decimals: 0 },
+            LOAD_CPU,
+        ],
+        baseline_name: "broadcast",
+        groups: &[
+            &[("broadcast, 10 a second", &["--broadcast", "--rate", "10"]), ("topic, 10 a second", &["--rate", "10"])],
+            &[
+                ("broadcast, 1,000 a second", &["--broadcast", "--rate", "1000"]),
+                ("topic, 1,000 a second", &["--rate", "1000"]),
+            ],
+        ],
+    },
+    Program {
+        name: "testkit",
+        about: "An hour of the demo in the test kit, with 10 players who each speak once a second and travel once \
+                a minute",
+        columns: &[
+            Column { key: "wall_ms", heading: "Wall time, ms", decimals: 0 },
+            Column { key: "ticks", heading: "Ticks", decimals: 0 },
+            Column { key: "messages", heading: "Messages checked", decimals: 0 },
+        ],
+        baseline_name: "idle",
+        groups: &[&[("idle", &["--idle"]), ("playing", &[])]],
+    },
+];
+
+/// A variant's label and arguments.
+type Row = (&'static str, &'static [&'static str]);
 
 pub struct Program {
     /// The name of the benchmark, and of its binary.
@@ -28,27 +116,34 @@ pub struct Program {
     pub about: &'static str,
     /// The figures shown. The first is the one that variants are compared by.
     pub columns: &'static [Column],
-    /// Each variant's label and arguments. The first is the baseline.
-    pub variants: &'static [(&'static str, &'static [&'static str])],
+    /// What the ratio's heading calls the baselines.
+    pub baseline_name: &'static str,
+    /// The variants. The first of each group is that group's baseline.
+    pub groups: &'static [&'static [Row]],
 }
 
 impl Program {
     pub fn benchmark(&self, executable: &Path, span: Duration) -> Benchmark {
-        let variant = |&(label, arguments): &(&str, &'static [&str])| {
+        let variant = |&(label, arguments): &Row, baseline| {
             let executable = executable.to_owned();
             let measure = move || {
                 let mut command = Command::new(&executable);
                 command.args(arguments).arg("--secs").arg(span.as_secs_f64().to_string());
                 Process::spawn(command, None)?.figures(span)
             };
-            Variant { label: label.to_owned(), baseline: 0, measure: Box::new(measure) }
+            Variant { label: label.to_owned(), baseline, measure: Box::new(measure) }
         };
+        let mut variants = Vec::new();
+        for group in self.groups {
+            let baseline = variants.len();
+            variants.extend(group.iter().map(|row| variant(row, baseline)));
+        }
         Benchmark {
             name: self.name.to_owned(),
             about: self.about.to_owned(),
             columns: self.columns,
-            baseline_name: self.variants[0].0.to_owned(),
-            variants: self.variants.iter().map(variant).collect(),
+            baseline_name: self.baseline_name.to_owned(),
+            variants,
         }
     }
 }
@@ -63,15 +158,23 @@ mod tests {
             name: "shell",
             about: "Prints the seconds that it was given",
             columns: &[Column { key: "secs", heading: "Seconds", decimals: 1 }],
-            variants: &[
+            baseline_name: "good",
+            groups: &[&[
                 ("good", &["-c", r#"echo starting; echo "{\"secs\": $1, \"note\": \"text\"}""#]),
                 ("failing", &["-c", r#"echo '{"secs": 1}'; echo 2 ticks were lost >&2; exit 1"#]),
                 ("garbled", &["-c", "echo done"]),
-            ],
+            ]],
         };
         let runs = program.benchmark(Path::new("sh"), Duration::from_millis(1500)).run(1).concat();
         assert_eq!(runs[0], Ok([("secs".to_owned(), 1.5)].into()));
         assert!(runs[1].as_ref().unwrap_err().ends_with("2 ticks were lost"), "{runs:?}");
         assert!(runs[2].as_ref().unwrap_err().contains("not a JSON object"), "{runs:?}");
+    }
+
+    #[test]
+    fn each_variant_is_compared_with_the_first_of_its_group() {
+        let topic = PROGRAMS.iter().find(|program| program.name == "topic").unwrap();
+        let variants = topic.benchmark(Path::new("topic"), Duration::ZERO).variants;
+        assert_eq!(variants.iter().map(|variant| variant.baseline).collect::<Vec<_>>(), [0, 0, 2, 2]);
     }
 }

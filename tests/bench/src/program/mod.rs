@@ -1,0 +1,61 @@
+//! What the benchmark programs in `src/bin` share: their settings, their measuring and their last line.
+
+mod rig;
+mod window;
+
+pub use rig::Rig;
+pub use window::{Window, memory_bytes};
+
+use crate::load::seconds;
+use crate::peer;
+use mapbound::prelude::*;
+use mapbound::{Config, Stats};
+use mapbound_cli::messages::Request;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::time::{Duration, Instant};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The flag that the runner gives every program.
+#[derive(clap::Args)]
+pub struct Span {
+    /// Seconds to measure for
+    #[arg(long, default_value = "4", value_parser = seconds)]
+    pub secs: Duration,
+}
+
+/// The default settings, but on a free port and with these keys and values.
+pub fn config(settings: &[(&str, String)]) -> Result<Config> {
+    let mut config = Config::default();
+    config.set("net.listen", &peer::ADDRESS.to_string())?;
+    settings.iter().try_for_each(|(key, value)| config.set(key, value))?;
+    Ok(config)
+}
+
+/// A game that takes the demo's LOGIN, so that the demo's bots can play it. `player` is given each one's number.
+pub fn game<P: Player>(player: impl Fn(i32) -> P + Send + Sync + 'static) -> Game<P> {
+    let numbers = AtomicI32::new(0);
+    Game::new(move |login| match login.message()? {
+        Request::Login { map, .. } => {
+            Ok(Step::enter(map.cast_unsigned(), player(numbers.fetch_add(1, Ordering::Relaxed))))
+        }
+        _ => Ok(Step::refuse("log in first")),
+    })
+}
+
+/// Waits until the shard's figures show that `goal` has been reached.
+pub fn wait_for(shard: &mapbound::Shard, goal: &str, reached: impl Fn(&Stats) -> bool) -> Result {
+    let start = Instant::now();
+    while !reached(&shard.stats()) {
+        anyhow::ensure!(start.elapsed() < PATIENCE, "waited {PATIENCE:?} for {goal}");
+        std::thread::sleep(POLL_INTERVAL);
+    }
+    Ok(())
+}
+
+/// Prints the line of JSON that ends a program's output.
+pub fn print<K: Into<String>>(figures: impl IntoIterator<Item = (K, f64)>) -> Result {
+    println!("{}", serde_json::Value::from_iter(figures));
+    Ok(())
+}

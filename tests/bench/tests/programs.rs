@@ -1,0 +1,64 @@
+//! Each benchmark program and its baseline, at a small size.
+#![cfg(target_os = "linux")]
+
+use anyhow::Result;
+use mapbound_bench::runner::{Figures, Process};
+use std::process::Command;
+use std::time::Duration;
+
+const RIG: &str = "--unpinned --warm 0.2 --secs 0.5";
+
+fn run(program: &str, flags: &str) -> Result<Figures> {
+    let mut command = Command::new(program);
+    command.args(flags.split_whitespace());
+    Process::spawn(command, None)?.figures(Duration::ZERO)
+}
+
+/// Runs `program` with and without `variant`. Both must pass their own checks, and report each of `keys`.
+fn assert_measures(program: &str, flags: &str, variant: &str, keys: &[&str]) {
+    for variant in ["", variant] {
+        let figures = run(program, &format!("{flags} {variant}")).unwrap();
+        assert!(keys.iter().all(|&key| figures[key] > 0.0), "{variant}: {figures:?}");
+    }
+}
+
+#[test]
+fn heavy_measures_work_that_it_can_replay() {
+    let flags = "--maps 2 --monsters 20 --secs 0.3";
+    assert_measures(env!("CARGO_BIN_EXE_heavy"), flags, "--scene-threads 1", &["moves_per_sec", "tick_ms"]);
+}
+
+#[test]
+fn travel_times_moves_and_echoes() {
+    let flags = format!("--players 30 --maps 3 {RIG}");
+    assert_measures(env!("CARGO_BIN_EXE_travel"), &flags, "--stay", &["cpu", "p50_ms", "max_ticks"]);
+}
+
+#[test]
+fn timers_finds_every_timer_waiting_at_the_end() {
+    let flags = format!("--players 3 --timers 1000 {RIG}");
+    assert_measures(env!("CARGO_BIN_EXE_timers"), &flags, "--cooldowns", &["tick_to_control", "tick_us"]);
+}
+
+#[test]
+fn sleeping_finds_its_maps_open_and_ticking_only_if_awake() {
+    assert_measures(env!("CARGO_BIN_EXE_sleeping"), "--maps 50 --secs 0.5", "--awake", &["cpu", "memory_mib"]);
+}
+
+#[test]
+fn topic_delivers_all_the_news_either_way() {
+    let flags = format!("--players 20 --maps 4 --rate 100 {RIG}");
+    assert_measures(env!("CARGO_BIN_EXE_topic"), &flags, "--broadcast", &["cpu", "deliveries_per_sec"]);
+}
+
+#[test]
+fn testkit_plays_its_game_to_the_end() {
+    assert_measures(env!("CARGO_BIN_EXE_testkit"), "--minutes 2 --secs 0.001", "--idle", &["wall_ms", "ticks"]);
+}
+
+#[test]
+fn a_program_whose_bots_fail_a_check_fails_with_the_cause() {
+    // One player cannot hold half of so many timers, so the shard ends its session.
+    let error = run(env!("CARGO_BIN_EXE_timers"), &format!("--players 1 {RIG}")).unwrap_err().to_string();
+    assert!(error.contains("check failed: bot "), "{error}");
+}
