@@ -33,9 +33,11 @@ pub use mapbound_scene::{
 };
 pub use runtime::Shard;
 pub use stats::{MapStats, Stats};
+pub use {anyhow, tracing};
 
 /// What nearly every file of a game needs.
 pub mod prelude {
+    pub use crate::anyhow::{bail, ensure};
     pub use crate::protocol::{Decode, Encode, Rest};
     pub use crate::{
         Admission, Blueprint, Context, Destination, Failure, Farewell, Flow, Game, Leave, Leaver, LoginContext, MapId,
