@@ -62,3 +62,23 @@ fn a_program_whose_bots_fail_a_check_fails_with_the_cause() {
     let error = run(env!("CARGO_BIN_EXE_timers"), &format!("--players 1 {RIG}")).unwrap_err().to_string();
     assert!(error.contains("check failed: bot "), "{error}");
 }
+
+#[test]
+fn linda_gets_every_value_back_at_either_depth() {
+    assert_measures(
+        env!("CARGO_BIN_EXE_linda"),
+        &format!("--connections 3 {RIG}"),
+        "--depth 1",
+        &["pairs_per_cpu_sec"],
+    );
+}
+
+#[test]
+fn linda_plaza_times_players_with_and_without_a_flood() {
+    assert_measures(env!("CARGO_BIN_EXE_linda-plaza"), &format!("--players 10 {RIG}"), "--quiet", &["p99_ms"]);
+}
+
+#[test]
+fn tuples_gets_every_value_back_in_order() {
+    assert_measures(env!("CARGO_BIN_EXE_tuples"), "--pairs 10 --secs 0.3", "--named --waiters 100", &["ns"]);
+}

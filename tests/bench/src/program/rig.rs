@@ -22,10 +22,11 @@ const OVERRUN: Duration = Duration::from_millis(500);
 #[derive(Args)]
 pub struct Rig {
     #[command(flatten)]
-    span: Span,
+    /// How long to measure.
+    pub span: Span,
     /// Seconds of play before measuring starts
     #[arg(long, default_value = "1", value_parser = seconds)]
-    warm: Duration,
+    pub warm: Duration,
     /// Let the server and the bots run on any core, not on cores 0 and 1
     #[arg(long)]
     unpinned: bool,
@@ -57,12 +58,27 @@ impl Rig {
     ///
     /// Gives the bots' report, and the server's figures with `load_cpu` added.
     pub fn play<S: Scenario>(&self, players: usize, flags: &str) -> Result<(Report, Figures)> {
+        self.play_on::<S>(self.start_self(&[])?, players, flags)
+    }
+
+    /// Starts a copy of this program as the server, with these further arguments.
+    pub fn start_self(&self, arguments: &[&str]) -> Result<Process> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(std::env::args_os().skip(1)).arg("--serve");
-        let mut server = Process::spawn(command, (!self.unpinned).then_some(SERVER_CORE))?;
+        command.args(std::env::args_os().skip(1)).arg("--serve").args(arguments);
+        self.start(command)
+    }
+
+    /// Starts a server on its core, and moves this thread, and those that it starts, to the other.
+    pub fn start(&self, command: Command) -> Result<Process> {
+        let server = Process::spawn(command, (!self.unpinned).then_some(SERVER_CORE))?;
         if !self.unpinned {
             sys::pin(LOAD_CORE)?;
         }
+        Ok(server)
+    }
+
+    /// As [`play`](Self::play), on a server that has been started.
+    pub fn play_on<S: Scenario>(&self, mut server: Process, players: usize, flags: &str) -> Result<(Report, Figures)> {
         let plan = Plan::new(SocketAddr::new(peer::ADDRESS.ip(), server.port()?), players);
         let parser = S::Flags::augment_args(clap::Command::new("bots").no_binary_name(true));
         let flags = S::Flags::from_arg_matches(&parser.try_get_matches_from(flags.split_whitespace())?)?;

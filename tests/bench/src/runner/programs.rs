@@ -104,6 +104,46 @@ pub const PROGRAMS: &[Program] = &[
         baseline_name: "idle",
         groups: &[&[("idle", &["--idle"]), ("playing", &[])]],
     },
+    Program {
+        name: "linda",
+        about: "50 connections that each put and take 32 bytes on a key of their own, with so many operations in flight",
+        columns: &[
+            Column { key: "pairs_per_cpu_sec", heading: "Pairs a CPU second", decimals: 0 },
+            Column { key: "pairs_per_sec", heading: "Pairs a second", decimals: 0 },
+            SERVER_CPU,
+            LOAD_CPU,
+        ],
+        baseline_name: "Redis",
+        groups: &[
+            &[("Redis, depth 64", &["--server", "redis"]), ("mapbound, depth 64", &[])],
+            &[("Redis, depth 1", &["--server", "redis", "--depth", "1"]), ("mapbound, depth 1", &["--depth", "1"])],
+        ],
+    },
+    Program {
+        name: "tuples",
+        about: "A scene that puts and takes 2,000 tuples of 32 bytes in each 10 ms tick",
+        columns: &[
+            Column { key: "ns", heading: "CPU a pair, ns", decimals: 0 },
+            Column { key: "scene_ns", heading: "Of that in ticks, ns", decimals: 0 },
+        ],
+        baseline_name: "no waiters",
+        groups: &[
+            &[("by id", &[]), ("by id, 100,000 waiters", &["--waiters", "100000"])],
+            &[("by name", &["--named"]), ("by name, 100,000 waiters", &["--named", "--waiters", "100000"])],
+        ],
+    },
+    Program {
+        name: "linda-plaza",
+        about: "3,000 players on 30 plazas, each speaking 10 times a second, beside 50 Linda connections at depth 2,048",
+        columns: &[
+            Column { key: "p99_ms", heading: "p99, ms", decimals: 0 },
+            Column { key: "p50_ms", heading: "p50, ms", decimals: 0 },
+            SERVER_CPU,
+            Column { key: "pairs_per_sec", heading: "Pairs a second", decimals: 0 },
+        ],
+        baseline_name: "quiet",
+        groups: &[&[("quiet", &["--quiet"]), ("saturated", &[])]],
+    },
 ];
 
 /// A variant's label and arguments.
