@@ -128,15 +128,19 @@ impl<P: Player> Context<P> {
         let mut seen = rustc_hash::FxHashSet::default();
         party.retain(|&id| seen.insert(id));
         let Destination { place, pass } = to.into();
-        if party.iter().any(|id| !self.outbox.reaches(*id) || self.travelling.contains(id)) {
-            return party.into_iter().for_each(|id| self.refuse_later(id, TravelError::PartyBroken));
-        }
+        let (party, absent): (Vec<_>, Vec<_>) =
+            party.into_iter().partition(|id| self.outbox.reaches(*id) && !self.travelling.contains(id));
+        absent.iter().for_each(|&id| self.refuse_later(id, TravelError::PartyBroken));
         if !party.is_empty() {
             let ticket = self.new_ticket(None);
             self.travelling.extend(&party);
             self.trips.insert(ticket, Trip { party: party.clone(), give_up_at: self.now() + PATIENCE });
             let journey = Journey { ticket, party, from: self.map(), origin: self.handle, seats_on: None, pass };
-            self.output.commands.push(Command::Travel(journey, place));
+            self.output.commands.push(if absent.is_empty() {
+                Command::Travel(journey, place)
+            } else {
+                Command::Verdict(journey, Err(TravelError::PartyBroken))
+            });
         }
     }
 

@@ -122,7 +122,7 @@ impl<P> crate::Context<P> {
     fn undo_hook(&mut self) {
         self.outbox.error = None;
         for command in self.output.commands.split_off(self.commands_before_hook) {
-            if let Command::Travel(journey, _) = &command {
+            if let Command::Travel(journey, _) | Command::Verdict(journey, _) = &command {
                 self.end_trip(journey.ticket);
             }
             discard(command);
