@@ -9,13 +9,18 @@ use crate::TravelError;
 use crate::link::Net;
 use mapbound_scene::host::{Arrival, Journey, Notice, Place};
 
+/// A party that enters its own map again keeps the seats that it has.
+fn seats_needed(journey: &Journey, destination: MapKey) -> usize {
+    if destination == journey.origin.into() { 0 } else { journey.party.len() }
+}
+
 impl<N: Net> Hub<N> {
     /// Reserves seats, and asks the destination's scene.
     pub(super) fn apply(&mut self, mut journey: Journey, place: Place) {
         let now = self.now();
         let found = self.maps.resolve(place, now).and_then(|key| {
             let slot = &self.maps.slots[key];
-            slot.has_room_for(if key == journey.origin.into() { 0 } else { journey.party.len() })?;
+            slot.has_room_for(seats_needed(&journey, key))?;
             // A stuck map's applicants give up and try again, so they could pile up.
             let crowded = slot.pending.journeys.inbound.len() >= self.settings.limits.connections_max;
             if crowded { Err(TravelError::NoAnswer) } else { Ok(key) }
@@ -23,7 +28,7 @@ impl<N: Net> Hub<N> {
         match found {
             Ok(key) => {
                 let slot = &mut self.maps.slots[key];
-                slot.reserved += journey.party.len();
+                slot.reserved += seats_needed(&journey, key);
                 journey.seats_on = Some((key.handle(), slot.id));
                 slot.pending.journeys.inbound.push(journey);
                 self.maps.reschedule(key, now);
@@ -79,7 +84,7 @@ impl<N: Net> Hub<N> {
 
     fn release_seats(&mut self, journey: &Journey) {
         if let Some((key, slot)) = self.maps.destination(journey) {
-            slot.reserved -= journey.party.len();
+            slot.reserved -= seats_needed(journey, key);
             self.maps.reschedule(key, self.links.now);
         }
     }
