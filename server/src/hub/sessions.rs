@@ -192,6 +192,7 @@ impl<N: Net> Hub<N> {
     pub(super) fn finish_session(&mut self, Ended { id, reason, farewell }: &Ended) {
         self.leave_topics(*id);
         let session = self.sessions.live.remove(key(*id)).expect("a session ends once");
+        self.strikes.handle_departure(*id, session.address, session.claims.clone());
         self.sessions.leavers.insert(*id, Leaver { claims: session.claims, rivals: Vec::new() });
         self.maps.slots[session.map].stats.players -= 1;
         self.links.close_with(session.connection, reason, farewell);

@@ -7,6 +7,7 @@ use crate::link::{Net, household};
 use crate::login::Claim;
 use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Many honest players can share an address, so it is allowed this many clients' worth of panics.
@@ -14,6 +15,9 @@ const CLIENTS_PER_ADDRESS: usize = 3;
 
 /// The most strikes that are remembered. The oldest go first.
 const STRIKES_MAX: usize = 100_000;
+
+/// How many ended sessions can still be blamed. A letter or a move can cause a panic after its sender has gone.
+const DEPARTED_MAX: usize = 4096;
 
 /// What a client is known by.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -26,6 +30,7 @@ pub(super) struct Strikes {
     counts: HashMap<Mark, usize>,
     /// Each strike, and when it is forgotten.
     recent: VecDeque<(Duration, Mark)>,
+    departed: VecDeque<(PlayerId, IpAddr, Arc<[Claim]>)>,
     allowed: usize,
     remembered_for: Duration,
 }
@@ -36,8 +41,13 @@ fn marks(address: IpAddr, claims: &[Claim]) -> impl Iterator<Item = Mark> {
 
 impl Strikes {
     pub(super) fn new(limits: &Limits) -> Self {
-        let (counts, recent) = Default::default();
-        Self { counts, recent, allowed: limits.panics_per_client_max, remembered_for: limits.panic_ban }
+        let (counts, recent, departed) = Default::default();
+        Self { counts, recent, departed, allowed: limits.panics_per_client_max, remembered_for: limits.panic_ban }
+    }
+
+    pub(super) fn handle_departure(&mut self, player: PlayerId, address: IpAddr, claims: Arc<[Claim]>) {
+        self.departed.truncate(DEPARTED_MAX - 1);
+        self.departed.push_front((player, address, claims));
     }
 
     pub(super) fn shuts_out(&mut self, address: IpAddr, claims: &[Claim], now: Duration) -> bool {
@@ -63,8 +73,10 @@ impl Strikes {
 
 impl<N: Net> Hub<N> {
     pub(super) fn blame(&mut self, player: PlayerId) {
-        let Some(session) = self.sessions.get(player) else { return };
-        for mark in marks(session.address, &session.claims) {
+        let live = self.sessions.get(player).map(|session| (session.address, &session.claims));
+        let departed = || self.strikes.departed.iter().find(|it| it.0 == player).map(|it| (it.1, &it.2));
+        let Some((address, claims)) = live.or_else(departed) else { return };
+        for mark in marks(address, claims) {
             *self.strikes.counts.entry(mark.clone()).or_default() += 1;
             self.strikes.recent.push_back((self.links.now + self.strikes.remembered_for, mark));
         }
