@@ -185,7 +185,9 @@ impl Sim {
     pub fn stop(&mut self) -> Result {
         self.stopped = true;
         self.hub.stop();
-        self.run_until(self.shutdown_timeout, |sim| sim.hub.has_stopped());
+        // A real shard lets its pools finish too: the last chores log failed jobs and drop the game's values.
+        let has_tasks = |sim: &Self| sim.agenda.values().any(|event| matches!(event, Event::Task(_)));
+        self.run_until(self.shutdown_timeout, |sim| sim.hub.has_stopped() && !has_tasks(sim));
         self.hub.finish()
     }
 
