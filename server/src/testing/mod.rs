@@ -131,7 +131,9 @@ impl Sim {
     /// Gives `false` if nothing will ever happen.
     #[track_caller]
     pub fn step(&mut self) -> bool {
-        self.step_before(Duration::MAX)
+        // A timer of `Duration::MAX` is a way to say never, and the clock would overflow on reaching it.
+        const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+        self.step_before(CENTURY)
     }
 
     /// Sets the longest that a tick, a login step or a job takes: 5 ms by default. Beyond a map's period, ticks
