@@ -86,7 +86,8 @@ pub struct Receipt {
 /// map, or from one travelling player, arrive once and in order. If a hook panics, those that it made are withdrawn.
 impl<P: 'static> Context<P> {
     /// Sends `message` to a player's client, on whichever map the player is. To one on this map it keeps its place
-    /// among this map's other messages, as [`send`](Self::send) does, unless it would overtake an earlier one.
+    /// among this map's other messages, as [`send`](Self::send) does, unless it would overtake an earlier one. A
+    /// panic does not withdraw one that was sent that way.
     pub fn send_anywhere(&mut self, to: impl Into<Recipient>, message: impl Encode) -> Receipt {
         let Some(message) = self.encode(message) else { return self.request(Request::Fail(Failure::Unencodable)) };
         let to = to.into();
@@ -127,7 +128,7 @@ impl<P: 'static> Context<P> {
         self.output.commands.push(Command::Unsubscribe(player, topic.into()));
     }
 
-    /// Sends `message`, encoded once, to the client of everyone who is subscribed to `topic` when this tick ends.
+    /// Sends `message`, encoded once, to the client of everyone who is subscribed to `topic` at this point.
     pub fn publish(&mut self, topic: &str, message: impl Encode) {
         if let Some(message) = self.encode(message) {
             self.output.commands.push(Command::Publish(topic.into(), message));
