@@ -125,7 +125,9 @@ impl<P> crate::Context<P> {
         for command in self.output.commands.split_off(self.commands_before_hook) {
             match command {
                 Command::Forget(_) => self.output.commands.push(command),
-                Command::Travel(journey, _) => discard((self.end_trip(journey.ticket), journey)),
+                Command::Travel(journey, _) | Command::Verdict(journey, _) => {
+                    discard((self.end_trip(journey.ticket), journey))
+                }
                 _ => discard(command),
             }
         }

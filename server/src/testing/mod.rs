@@ -131,7 +131,9 @@ impl Sim {
     /// Gives `false` if nothing will ever happen.
     #[track_caller]
     pub fn step(&mut self) -> bool {
-        self.step_before(Duration::MAX)
+        // A timer of `Duration::MAX` is a way to say never, and the clock would overflow on reaching it.
+        const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+        self.step_before(CENTURY)
     }
 
     /// Sets the longest that a tick, a login step or a job takes: 5 ms by default. Beyond a map's period, ticks
@@ -185,7 +187,9 @@ impl Sim {
     pub fn stop(&mut self) -> Result {
         self.stopped = true;
         self.hub.stop();
-        self.run_until(self.shutdown_timeout, |sim| sim.hub.has_stopped());
+        // A real shard lets its pools finish too: the last chores log failed jobs and drop the game's values.
+        let has_tasks = |sim: &Self| sim.agenda.values().any(|event| matches!(event, Event::Task(_)));
+        self.run_until(self.shutdown_timeout, |sim| sim.hub.has_stopped() && !has_tasks(sim));
         self.hub.finish()
     }
 
