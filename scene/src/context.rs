@@ -1,6 +1,6 @@
 //! Everything that a hook can do to the world outside its own state.
 
-use crate::host::{Asker, Beat, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
+use crate::host::{Beat, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
 use crate::travel::Trip;
 use crate::{Error, MapId, OrderedMap, PlayerId, Reason, Recipient, Rng, Ticket};
 use mapbound_protocol::Encode;
@@ -146,11 +146,7 @@ impl<P> Context<P> {
 
     pub(crate) fn new_ticket(&mut self, owner: Owner) -> Ticket {
         self.tickets += 1;
-        Ticket { owner, issuer: self.handle, serial: self.tickets }
-    }
-
-    pub(crate) fn asker(&self, ticket: Ticket) -> Asker {
-        Asker { ticket, map: self.handle }
+        Ticket::new(owner, self.handle, self.tickets, self.waits.next_slot())
     }
 
     /// Registers a timer that is due after `delay`, or with no delay an awaited answer.

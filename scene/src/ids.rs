@@ -1,5 +1,6 @@
 //! The ids that a game sees. A connection's id is not among them: it never leaves the reactor.
 
+use crate::host::MapHandle;
 use mapbound_protocol::{Decode, Encode};
 use std::fmt;
 
@@ -36,11 +37,30 @@ pub struct CharacterId(pub u64);
 /// A timer, or an answer that is awaited. It stays good while its owner travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket {
+    /// The bits of its player's id, which are never all zero, or zero for a scene.
+    owner: u64,
+    issuer: MapHandle,
+    serial: u64,
+    /// Where the map that issued it keeps it.
+    pub(crate) slot: u32,
+}
+
+impl Ticket {
+    pub(crate) fn new(owner: Option<PlayerId>, issuer: MapHandle, serial: u64, slot: u32) -> Self {
+        Self { owner: owner.map_or(0, |player| player.0), issuer, serial, slot }
+    }
+
     /// The player that it belongs to, or `None` for a scene.
+    #[inline]
+    pub fn owner(self) -> Option<PlayerId> {
+        (self.owner != 0).then_some(PlayerId(self.owner))
+    }
+
+    /// The map that issued it, which is where a scene's stays.
     #[doc(hidden)]
-    pub owner: Option<PlayerId>,
-    pub(crate) issuer: crate::host::MapHandle,
-    pub(crate) serial: u64,
+    pub fn issuer(self) -> MapHandle {
+        self.issuer
+    }
 }
 
 /// A map's number, chosen by the game. Instances are numbered by the shard, from 2^30 up.

@@ -103,7 +103,7 @@ impl<P: Player> PlayerContext<'_, P> {
     /// Holds this player's further messages until its `ticket` fires, is answered or is cancelled, so that
     /// pipelined requests stay in order. They are then handled, on whichever map the player is.
     pub fn hold_input_until(&mut self, ticket: Ticket) {
-        assert_eq!(ticket.owner, Some(self.id), "input can be held only on the player's own ticket");
+        assert_eq!(ticket.owner(), Some(self.id), "input can be held only on the player's own ticket");
         self.cx.waits.hold_input(ticket);
     }
 

@@ -135,7 +135,8 @@ impl<P: Player> Context<P> {
             let ticket = self.new_ticket(None);
             self.travelling.extend(&party);
             self.trips.insert(ticket, Trip { party: party.clone(), give_up_at: self.now() + PATIENCE });
-            let journey = Journey { ticket, party, from: self.map(), origin: self.handle, seats_on: None, pass };
+            let journey =
+                Box::new(Journey { ticket, party, from: self.map(), origin: self.handle, seats_on: None, pass });
             self.output.commands.push(if absent.is_empty() {
                 Command::Travel(journey, place)
             } else {

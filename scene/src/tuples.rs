@@ -130,7 +130,7 @@ impl<P> Context<P> {
         call: TupleCall<P>,
     ) -> Ticket {
         let ticket = self.wait(owner, None, Wait::tuple(call));
-        self.output.commands.push(Command::Ask(self.asker(ticket), key, verb, timeout));
+        self.output.commands.push(Command::Ask(ticket, key, verb, timeout));
         ticket
     }
 }

@@ -180,9 +180,8 @@ impl<P> Context<P> {
     }
 
     pub(crate) fn ask_for_answer(&mut self, receipt: Receipt, ticket: Ticket) {
-        let asker = self.asker(ticket);
         match self.output.commands.get_mut(receipt.index) {
-            Some(Command::Request(_, slot)) => *slot = Some(asker),
+            Some(Command::Request(_, slot)) => *slot = Some(Box::new(ticket)),
             _ => panic!("a receipt is good only in the hook that got it"),
         }
     }

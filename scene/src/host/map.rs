@@ -112,7 +112,7 @@ impl<S: Scene> Map for Stage<S> {
             self.close(std::mem::take(&mut input.last));
             self.cx.outbox.seal(&mut self.cx.output.mail);
         }
-        self.cx.output.alarm = self.cx.waits.next_due();
+        self.cx.output.alarm = self.cx.waits.end_turn();
         self.cx.output.closing = self.closing.is_some();
         self.cx.probe.set(Hook::Waiting);
     }

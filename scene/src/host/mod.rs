@@ -12,6 +12,8 @@ mod post;
 mod presence;
 mod probe;
 mod space;
+mod tickets;
+mod timers;
 mod waits;
 
 pub use crate::travel::Place;
@@ -23,7 +25,7 @@ pub use map::{Factory, Map, Opening, factory};
 pub use notices::report_unheard;
 pub(crate) use outbox::Outbox;
 pub use post::{
-    Arrival, Asker, Audience, Body, Command, Encoded, Job, Journey, Letter, MapHandle, Notice, Request, Sealed, Work,
+    Arrival, Audience, Body, Command, Encoded, Job, Journey, Letter, MapHandle, Notice, Request, Sealed, Work,
 };
 pub use presence::Luggage;
 pub use probe::{Hook, Probe};

@@ -55,18 +55,16 @@ impl<S: Scene> Stage<S> {
     }
 
     pub(super) fn fire_timers(&mut self) {
-        if self.cx.waits.next_due().is_some_and(|due| due <= self.cx.now()) {
-            for ticket in self.cx.waits.due(self.cx.now()) {
-                self.answer(ticket, Ok(Box::new(())));
-                self.settle();
-            }
+        for ticket in self.cx.waits.due(self.cx.now()) {
+            self.answer(ticket, Ok(Box::new(())));
+            self.settle();
         }
     }
 
     fn answer(&mut self, ticket: Ticket, answer: Answer) {
         if self.cx.waits.is_open(ticket) {
             // Making the event is game code too.
-            self.deliver(ticket.owner, None, |mut target| {
+            self.deliver(ticket.owner(), None, |mut target| {
                 let cx = target.context();
                 cx.waits.settle(ticket, answer, cx.beat.now).map_or(Ok(()), |call| call(target))
             });
@@ -78,7 +76,7 @@ impl<S: Scene> Stage<S> {
     #[inline]
     fn hand_over(&mut self, ticket: Ticket, answer: Result<Found, TupleError>) {
         match self.cx.waits.take_tuple_call(ticket) {
-            Some(call) => self.deliver(ticket.owner, None, |target| call(answer.map(|found| found.tuple), target)),
+            Some(call) => self.deliver(ticket.owner(), None, |target| call(answer.map(|found| found.tuple), target)),
             None => self.cx.output.commands.extend(answer.map(Command::Restore)),
         }
     }

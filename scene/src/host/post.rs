@@ -49,15 +49,6 @@ impl Encode for Encoded {
     }
 }
 
-/// Who waits for an answer.
-#[derive(Clone, Copy, Debug)]
-pub struct Asker {
-    /// It names the player, if a player asked.
-    pub ticket: Ticket,
-    /// Where the scene is, if a scene asked.
-    pub map: MapHandle,
-}
-
 /// Something for one player or scene.
 pub struct Letter {
     /// `None` is the scene.
@@ -65,7 +56,7 @@ pub struct Letter {
     /// What it holds.
     pub body: Body,
     /// Who wants to know whether it arrived.
-    pub asker: Option<Asker>,
+    pub asker: Option<Box<Ticket>>,
 }
 
 /// What a [`Letter`] holds.
@@ -145,7 +136,7 @@ pub struct Job {
     /// What to do.
     pub work: Work,
     /// Who wants the result.
-    pub asker: Option<Asker>,
+    pub asker: Option<Ticket>,
     /// The player that the hook which started it was about.
     pub sponsor: Option<PlayerId>,
 }
@@ -171,11 +162,11 @@ pub enum Request {
 /// What a map asks of the shard.
 pub enum Command {
     /// A request, and who wants its answer.
-    Request(Request, Option<Asker>),
+    Request(Request, Option<Box<Ticket>>),
     /// Run a job.
     Job(Job),
     /// Ask for a tuple, with a timeout.
-    Ask(Asker, Key, Verb, Duration),
+    Ask(Ticket, Key, Verb, Duration),
     /// Stop waiting for a tuple.
     Forget(Ticket),
     /// Put back a tuple whose asker has gone or has cancelled.
@@ -187,9 +178,9 @@ pub enum Command {
     /// Send to a topic.
     Publish(Box<str>, Arc<Encoded>),
     /// Reserve seats, and ask the destination.
-    Travel(Journey, Place),
+    Travel(Box<Journey>, Place),
     /// The destination's answer to a journey.
-    Verdict(Journey, Result<(), TravelError>),
+    Verdict(Box<Journey>, Result<(), TravelError>),
     /// Stop or resume reading a player whose held input has piled up.
     Pause(PlayerId, bool),
 }

@@ -72,7 +72,8 @@ impl<S: Scene> Stage<S> {
         if state.is_none() || why.reason().is_some() {
             self.cx.cancel_all(Some(id));
         }
-        let waits = self.cx.waits.take(Some(id)).map(|waits| Box::new(waits) as Sealed);
+        let waits =
+            Some(self.cx.waits.take(Some(id))).filter(|waits| !waits.is_empty()).map(|waits| Box::new(waits) as Sealed);
         let luggage = Box::new(Luggage { unread: self.unread.swap_remove(&id), waits });
         Some(Arrival { id, state: state?, claims, luggage: Some(luggage) })
     }
@@ -81,7 +82,7 @@ impl<S: Scene> Stage<S> {
         for mut journey in journeys.inbound.drain(..) {
             let verdict = self.judge(&journey);
             discard(journey.pass.take());
-            self.cx.output.commands.push(Command::Verdict(journey, verdict));
+            self.cx.output.commands.push(Command::Verdict(Box::new(journey), verdict));
             self.settle();
         }
         for journey in journeys.outbound.drain(..) {

@@ -4,11 +4,12 @@
 //! with that player.
 
 use super::guard::discard;
+use super::tickets::Tickets;
+use super::timers::{Slot, Timers};
 use super::{Command, Sealed};
-use crate::{Context, OrderedMap, PlayerContext, PlayerId, Players, Result, Ticket, Tuple, TupleError};
+use crate::{Context, PlayerContext, PlayerId, Players, Result, Ticket, Tuple, TupleError};
 use rustc_hash::FxHashMap;
 use std::any::Any;
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// A player, or `None` for the scene.
@@ -40,9 +41,6 @@ impl<P> Target<'_, '_, P> {
     }
 }
 
-/// When a timer is due, and its place among those due at once.
-type Slot = (Duration, u64);
-
 enum Maker<P> {
     Tuple(TupleCall<P>),
     Once(Box<dyn FnOnce(Answer) -> Option<Call<P>> + Send>),
@@ -71,11 +69,11 @@ impl<P> Wait<P> {
 }
 
 /// All that one owner waits for.
-pub(crate) type Bundle<P> = OrderedMap<Ticket, Wait<P>>;
+pub(crate) type Bundle<P> = Vec<(Ticket, Wait<P>)>;
 
 pub(crate) struct Waits<P> {
-    owners: FxHashMap<Owner, Bundle<P>>,
-    timers: BTreeMap<Slot, Ticket>,
+    open: Tickets<Wait<P>>,
+    timers: Timers,
     timers_set: u64,
     /// How many open tickets hold each player's input. Empty on most maps.
     holds: FxHashMap<Owner, usize>,
@@ -83,32 +81,32 @@ pub(crate) struct Waits<P> {
 
 impl<P> Waits<P> {
     pub(crate) fn new() -> Self {
-        Self { owners: FxHashMap::default(), timers: BTreeMap::new(), timers_set: 0, holds: FxHashMap::default() }
+        Self { open: Tickets::new(), timers: Timers::default(), timers_set: 0, holds: FxHashMap::default() }
+    }
+
+    pub(crate) fn next_slot(&self) -> u32 {
+        self.open.next_slot()
     }
 
     /// Adds a wait, as a timer if it has a `due` time. Tells how many its owner then has.
-    pub(crate) fn insert(&mut self, ticket: Ticket, mut wait: Wait<P>, due: Option<Duration>) -> usize {
-        wait.slot = due.map(|due| (due, self.timers_set));
-        self.timers_set += 1;
-        self.timers.extend(wait.slot.map(|slot| (slot, ticket)));
+    #[inline]
+    pub(crate) fn insert(&mut self, ticket: Ticket, wait: Wait<P>, due: Option<Duration>) -> usize {
         if wait.holds_input {
-            *self.holds.entry(ticket.owner).or_default() += 1;
+            *self.holds.entry(ticket.owner()).or_default() += 1;
         }
-        let bundle = self.owners.entry(ticket.owner).or_default();
-        bundle.insert(ticket, wait);
-        bundle.len()
+        let slot = due.map(|due| (due, self.timers_set));
+        self.timers_set += 1;
+        slot.inspect(|&slot| self.timers.insert(slot, ticket));
+        self.open.insert(ticket, Wait { slot, ..wait })
     }
 
+    #[inline]
     fn remove(&mut self, ticket: Ticket) -> Option<Wait<P>> {
-        let bundle = self.owners.get_mut(&ticket.owner)?;
-        let mut wait = bundle.swap_remove(&ticket)?;
-        if bundle.is_empty() {
-            self.owners.remove(&ticket.owner);
-        }
-        wait.slot.map(|slot| self.timers.remove(&slot));
-        if std::mem::take(&mut wait.holds_input) {
-            let left = self.holds.remove(&ticket.owner).expect("a hold is counted") - 1;
-            self.holds.extend((left > 0).then_some((ticket.owner, left)));
+        let wait = self.open.remove(ticket)?;
+        wait.slot.map(|slot| self.timers.remove(slot));
+        if wait.holds_input {
+            let left = self.holds.remove(&ticket.owner()).expect("a hold is counted") - 1;
+            self.holds.extend((left > 0).then_some((ticket.owner(), left)));
         }
         Some(wait)
     }
@@ -119,15 +117,14 @@ impl<P> Waits<P> {
         if let Maker::Tuple(call) = self.remove(ticket)?.maker { Some(call) } else { None }
     }
 
-    pub(crate) fn is_open(&self, ticket: Ticket) -> bool {
-        self.owners.get(&ticket.owner).is_some_and(|bundle| bundle.contains_key(&ticket))
+    pub(crate) fn is_open(&mut self, ticket: Ticket) -> bool {
+        self.open.get_mut(ticket).is_some()
     }
 
     /// Holds the input of the ticket's owner until it is next settled.
     pub(crate) fn hold_input(&mut self, ticket: Ticket) {
-        let wait = self.owners.get_mut(&ticket.owner).and_then(|bundle| bundle.get_mut(&ticket));
-        if wait.is_some_and(|wait| !std::mem::replace(&mut wait.holds_input, true)) {
-            *self.holds.entry(ticket.owner).or_default() += 1;
+        if self.open.get_mut(ticket).is_some_and(|wait| !std::mem::replace(&mut wait.holds_input, true)) {
+            *self.holds.entry(ticket.owner()).or_default() += 1;
         }
     }
 
@@ -136,13 +133,15 @@ impl<P> Waits<P> {
         !self.holds.is_empty() && self.holds.contains_key(&Some(id))
     }
 
-    pub(super) fn next_due(&self) -> Option<Duration> {
-        self.timers.first_key_value().map(|(slot, _)| slot.0)
+    /// Ends a turn, and tells when the earliest timer is due.
+    pub(super) fn end_turn(&mut self) -> Option<Duration> {
+        self.open.tidy();
+        self.timers.next_due()
     }
 
     /// The timers that are due, in order. Those that their hooks set are left for the next tick.
-    pub(super) fn due(&self, now: Duration) -> Vec<Ticket> {
-        self.timers.range(..=(now, u64::MAX)).map(|(_, &ticket)| ticket).collect()
+    pub(super) fn due(&mut self, now: Duration) -> Vec<Ticket> {
+        self.timers.due(now)
     }
 
     /// Makes the event of an open ticket, which runs game code. A repeating timer is set again first.
@@ -154,23 +153,25 @@ impl<P> Waits<P> {
             Maker::Repeating(period, mut make) => {
                 let late = now.saturating_sub(wait.slot?.0).as_nanos() % period.as_nanos();
                 let (call, due) = (make(), now.saturating_add(period - Duration::from_nanos(late as u64)));
-                self.insert(ticket, Wait { maker: Maker::Repeating(period, make), ..wait }, Some(due));
+                self.insert(
+                    ticket,
+                    Wait { maker: Maker::Repeating(period, make), slot: None, holds_input: false },
+                    Some(due),
+                );
                 Some(call)
             }
         }
     }
 
     /// Takes all that `owner` waits for.
-    pub(super) fn take(&mut self, owner: Owner) -> Option<Bundle<P>> {
-        let bundle = self.owners.remove(&owner)?;
-        bundle.values().filter_map(|wait| wait.slot).for_each(|slot| _ = self.timers.remove(&slot));
-        self.holds.remove(&owner);
-        Some(bundle)
+    pub(super) fn take(&mut self, owner: Owner) -> Bundle<P> {
+        std::iter::from_fn(|| self.open.newest(owner).and_then(|ticket| Some((ticket, self.remove(ticket)?)))).collect()
     }
 
     /// Takes in what a traveller waits for.
-    pub(super) fn adopt(&mut self, bundle: Bundle<P>) {
-        for (ticket, wait) in bundle.sorted_by(|_, a, _, b| a.slot.cmp(&b.slot)) {
+    pub(super) fn adopt(&mut self, mut bundle: Bundle<P>) {
+        bundle.sort_by_key(|(_, wait)| wait.slot);
+        for (ticket, wait) in bundle {
             let due = wait.slot.map(|slot| slot.0);
             self.insert(ticket, wait, due);
         }
@@ -187,7 +188,7 @@ impl<P> Context<P> {
     /// Cancels all that `owner` waits for.
     pub(super) fn cancel_all(&mut self, owner: Owner) {
         let bundle = self.waits.take(owner);
-        bundle.iter().flatten().for_each(|(&ticket, wait)| self.withdraw(ticket, wait));
+        bundle.iter().for_each(|(ticket, wait)| self.withdraw(*ticket, wait));
         discard(bundle);
     }
 

@@ -5,8 +5,8 @@
 
 use super::{Done, Hub, Pool};
 use crate::link::Net;
-use crate::{JobError, PlayerId};
-use mapbound_scene::host::{Answer, Asker, Job, contain, report_unheard};
+use crate::{JobError, PlayerId, Ticket};
+use mapbound_scene::host::{Answer, Job, contain, report_unheard};
 use rustc_hash::FxHashMap;
 use std::collections::VecDeque;
 
@@ -22,7 +22,7 @@ pub(crate) struct Jobs {
 }
 
 pub(crate) struct JobDone {
-    asker: Option<Asker>,
+    asker: Option<Ticket>,
     sponsor: Option<PlayerId>,
     /// An `Err` is the message of a panic.
     outcome: Result<Answer, String>,
@@ -81,7 +81,7 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    fn answer_job(&mut self, asker: Option<Asker>, answer: Answer) {
+    fn answer_job(&mut self, asker: Option<Ticket>, answer: Answer) {
         self.links.stats.failed_jobs += u64::from(answer.is_err());
         self.jobs.failed_while_stopping += usize::from(self.stopping && answer.is_err());
         match asker {

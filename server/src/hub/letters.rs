@@ -7,8 +7,8 @@ use super::Hub;
 use super::maps::{MapKey, MapSlot};
 use crate::config::Limits;
 use crate::link::Net;
-use crate::{Failure, PlayerId, Reason, Recipient};
-use mapbound_scene::host::{Answer, Asker, Audience, Body, Letter, Notice, Request, report_unheard};
+use crate::{Failure, PlayerId, Reason, Recipient, Ticket};
+use mapbound_scene::host::{Answer, Audience, Body, Letter, Notice, Request, report_unheard};
 
 /// What a letter is taken to weigh besides a message's bytes.
 pub(super) const LETTER_BYTES: usize = 256;
@@ -21,7 +21,7 @@ impl MapSlot {
 }
 
 impl<N: Net> Hub<N> {
-    pub(super) fn handle_request(&mut self, request: Request, asker: Option<Asker>) {
+    pub(super) fn handle_request(&mut self, request: Request, asker: Option<Box<Ticket>>) {
         let now = self.now();
         let outcome = match request {
             Request::Post(to, body) => {
@@ -90,11 +90,11 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    fn report(&mut self, asker: Option<Asker>, outcome: Result<(), Failure>) {
+    fn report(&mut self, asker: Option<Box<Ticket>>, outcome: Result<(), Failure>) {
         self.links.stats.failed_requests += u64::from(outcome.is_err());
         match (asker, outcome) {
-            (Some(asker), Ok(())) => self.answer(asker, Ok(Box::new(()))),
-            (Some(asker), Err(failure)) => self.answer(asker, Err(failure.into())),
+            (Some(asker), Ok(())) => self.answer(*asker, Ok(Box::new(()))),
+            (Some(asker), Err(failure)) => self.answer(*asker, Err(failure.into())),
             (None, Ok(()) | Err(Failure::Offline)) => {}
             (None, Err(failure)) => {
                 if let Some(suppressed) = self.failures_logged.admit(self.links.now) {
@@ -104,17 +104,17 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    pub(super) fn answer(&mut self, asker: Asker, answer: Answer) {
-        self.post_to_asker(asker, Body::Answer(asker.ticket, answer));
+    pub(super) fn answer(&mut self, asker: Ticket, answer: Answer) {
+        self.post_to_asker(asker, Body::Answer(asker, answer));
     }
 
     /// Settles a ticket, on whichever map now holds its owner.
-    pub(super) fn post_to_asker(&mut self, Asker { ticket, map }: Asker, body: Body) {
-        let found = match ticket.owner {
+    pub(super) fn post_to_asker(&mut self, ticket: Ticket, body: Body) {
+        let found = match ticket.owner() {
             Some(player) => self.sessions.get(player).map(|session| session.map),
-            None => Some(map.into()).filter(|&key| self.maps.slots.contains_key(key)),
+            None => Some(ticket.issuer().into()).filter(|&key| self.maps.slots.contains_key(key)),
         };
-        let letter = Letter { to: ticket.owner, body, asker: None };
+        let letter = Letter { to: ticket.owner(), body, asker: None };
         self.post(found.ok_or(Failure::Offline), letter);
     }
 

@@ -95,8 +95,8 @@ impl<N: Net> Hub<N> {
             Command::Subscribe(player, topic) => self.subscribe(player, &topic),
             Command::Unsubscribe(player, topic) => self.unsubscribe(player, &topic),
             Command::Publish(topic, message) => self.publish(&topic, &message),
-            Command::Travel(journey, place) => self.apply(journey, place),
-            Command::Verdict(journey, verdict) => self.handle_verdict(journey, verdict),
+            Command::Travel(journey, place) => self.apply(*journey, place),
+            Command::Verdict(journey, verdict) => self.handle_verdict(*journey, verdict),
             Command::Pause(player, paused) => self.sessions.set_paused(player, paused, &mut self.maps),
         }
         self.answer_waiters();

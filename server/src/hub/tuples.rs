@@ -5,14 +5,14 @@ use crate::config::Linda;
 use crate::link::{ConnectionId, Net};
 use crate::{Key, Ticket, TupleError};
 use mapbound_protocol::linda::Verb;
-use mapbound_scene::host::{Asked, Asker, Awaited, Body, Found, Space, SpaceLimits, WaiterId};
+use mapbound_scene::host::{Asked, Awaited, Body, Found, Space, SpaceLimits, WaiterId};
 use rustc_hash::FxHashMap;
 use std::time::Duration;
 
 /// Who waits in the space.
 #[derive(Clone, Copy)]
 pub(super) enum Customer {
-    Hook(Asker),
+    Hook(Ticket),
     /// A Linda client, with its request's id and sequence number.
     Client(ConnectionId, u16, u32),
 }
@@ -36,9 +36,9 @@ impl Tuples {
 }
 
 impl<N: Net> Hub<N> {
-    pub(super) fn ask_for_hook(&mut self, asker: Asker, key: Key, verb: Verb, timeout: Duration) {
+    pub(super) fn ask_for_hook(&mut self, asker: Ticket, key: Key, verb: Verb, timeout: Duration) {
         match self.tuples.space.ask(key, verb, timeout, Customer::Hook(asker)) {
-            Ok(Asked::Waiting(waiter)) => _ = self.tuples.by_ticket.insert(asker.ticket, waiter),
+            Ok(Asked::Waiting(waiter)) => _ = self.tuples.by_ticket.insert(asker, waiter),
             Ok(Asked::Found(found)) => self.give_to_hook(asker, Ok(found)),
             Err(error) => self.give_to_hook(asker, Err(error)),
         }
@@ -50,7 +50,7 @@ impl<N: Net> Hub<N> {
         while let Some(Awaited { asker, ended, found }) = self.tuples.space.poll() {
             match asker {
                 Customer::Hook(asker) => {
-                    self.tuples.by_ticket.remove(&asker.ticket);
+                    self.tuples.by_ticket.remove(&asker);
                     self.give_to_hook(asker, found.ok_or(TupleError::TimedOut));
                 }
                 Customer::Client(client, id, seq) => self.answer_client(client, id, seq, ended, found),
@@ -58,7 +58,7 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    fn give_to_hook(&mut self, asker: Asker, answer: Result<Found, TupleError>) {
-        self.post_to_asker(asker, Body::Tuple(asker.ticket, answer));
+    fn give_to_hook(&mut self, asker: Ticket, answer: Result<Found, TupleError>) {
+        self.post_to_asker(asker, Body::Tuple(asker, answer));
     }
 }
