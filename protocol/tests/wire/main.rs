@@ -5,6 +5,7 @@ mod charsets;
 mod codec;
 mod frames;
 mod limits;
+mod linda;
 mod messages;
 mod properties;
 
