@@ -3,7 +3,7 @@
 //! It owns memory only while bytes wait. Its owner bounds it.
 
 use std::collections::VecDeque;
-use std::io::{IoSlice, Write};
+use std::io::Write;
 
 use crate::error::{Error, bytes_moved};
 
@@ -24,8 +24,8 @@ impl Outbox {
             return Ok(());
         }
         self.0.extend(fresh);
-        let (front, back) = self.0.as_slices();
-        let written = bytes_moved(socket.write_vectored(&[IoSlice::new(front), IoSlice::new(back)]))?;
+        // A vectored write would raise SIGPIPE, which a C program that links this crate does not ignore.
+        let written = bytes_moved(socket.write(self.0.make_contiguous()))?;
         self.0.drain(..written);
         if self.0.is_empty() {
             self.0 = VecDeque::new();
