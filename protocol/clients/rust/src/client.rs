@@ -150,7 +150,13 @@ impl Client {
         self.keep_alive.saturating_sub(self.last_sent.elapsed())
     }
 
-    fn write_now(&mut self, bytes: &[u8]) -> Result<(), Error> {
+    /// The number of bytes that the socket has yet to take.
+    pub(crate) fn unsent_bytes(&self) -> usize {
+        self.outbox.len()
+    }
+
+    /// Sends whole frames without blocking. Later calls go on with what the socket does not take.
+    pub(crate) fn write_now(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.block_for(Duration::ZERO)?;
         self.outbox.write(&mut self.socket, bytes)
     }

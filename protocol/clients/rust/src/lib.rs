@@ -1,12 +1,13 @@
 //! The Rust client and bot engine of the mapbound MMO server framework.
 //!
 //! [`Client`] is one blocking connection, for tools, tests and simple game loops. With the feature `bots`, the module
-//! `bot` drives thousands of scripted players from one thread.
+//! `bot` drives thousands of scripted players from one thread. [`linda`] talks to the tuple server.
 
 #[cfg(feature = "bots")]
 pub mod bot;
 mod client;
 mod error;
+pub mod linda;
 mod outbox;
 
 use std::time::Duration;
