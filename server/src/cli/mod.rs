@@ -2,6 +2,8 @@
 
 #[cfg(feature = "bots")]
 mod bot;
+#[cfg(feature = "bots")]
+mod linda;
 mod logs;
 mod serve;
 
@@ -86,6 +88,8 @@ impl Cli {
         let outcome = match self.command().get_matches().subcommand() {
             #[cfg(feature = "bots")]
             Some(("bot", matches)) => self.scenarios.run(matches),
+            #[cfg(feature = "bots")]
+            Some(("linda", matches)) => return linda::run(matches),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
         };
@@ -97,6 +101,8 @@ impl Cli {
         let root =
             Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
         let root = root.subcommand(serve::command(&self.flags));
+        #[cfg(feature = "bots")]
+        let root = root.subcommand(linda::command());
         #[cfg(feature = "bots")]
         if let Some(bot) = self.scenarios.command() {
             let bots = clap::arg!(--bots <N> "Fills the shard with bots, for a first look");
