@@ -1,6 +1,6 @@
 //! Everything that a hook can do to the world outside its own state.
 
-use crate::host::{Beat, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
+use crate::host::{Beat, Cause, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
 use crate::travel::Trip;
 use crate::{Error, MapId, OrderedMap, PlayerId, Reason, Recipient, Rng, Ticket};
 use mapbound_protocol::Encode;
@@ -38,8 +38,8 @@ pub struct Context<P> {
     pub(crate) trips: OrderedMap<Ticket, Trip>,
     /// The members of `trips`.
     pub(crate) travelling: FxHashSet<PlayerId>,
-    /// The player that the running hook is about.
-    pub(crate) about: Option<PlayerId>,
+    /// Whose doing the running hook is.
+    pub(crate) cause: Cause,
     pub(crate) commands_before_hook: usize,
     /// Who on this map holds each name and character.
     pub(crate) directory: HashMap<Recipient, PlayerId>,
@@ -66,7 +66,7 @@ impl<P> Context<P> {
         self.beat.now
     }
 
-    /// The time since this map's last tick: its period, or a multiple after a stall or a sleep.
+    /// The time since this map's last tick: its period, unless the map has been late or asleep.
     pub fn dt(&self) -> Duration {
         self.beat.dt
     }
@@ -136,7 +136,7 @@ impl<P> Context<P> {
             waits: Waits::new(),
             trips: OrderedMap::default(),
             travelling: FxHashSet::default(),
-            about: None,
+            cause: Cause::Map,
             commands_before_hook: 0,
             directory: HashMap::new(),
             caught_up: false,
@@ -154,7 +154,7 @@ impl<P> Context<P> {
         let ticket = self.new_ticket(owner);
         // A timer's hook must not run in the tick that set it, even if timers are still to come in it.
         let due = delay.map(|delay| self.now().saturating_add(delay.max(Duration::from_nanos(1))));
-        if self.waits.insert(ticket, wait, due) == WAITS_MAX + 1
+        if self.waits.insert(ticket, wait.asked_by(self.cause.about()), due) == WAITS_MAX + 1
             && let Some(id) = owner
         {
             self.log_error(&anyhow::anyhow!("player {id:?} has more than {WAITS_MAX} timers and awaited answers"));

@@ -226,7 +226,7 @@ impl<P> Context<P> {
         ticket: Option<Ticket>,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) {
-        let (asker, sponsor) = (ticket, self.about);
+        let (asker, sponsor) = (ticket, self.cause.about());
         self.output.commands.push(Command::Job(Job { work: Box::new(move || Ok(Box::new(work()?))), asker, sponsor }));
     }
 }

@@ -44,7 +44,8 @@ pub trait Player: Send + Sized + 'static {
         Ok(())
     }
 
-    /// Runs when a move did not happen, before the input that was held for it.
+    /// Runs when a move did not happen, before the input that was held for it. On a map that is closing, the
+    /// player is sent to its exit instead.
     fn on_travel_refused(&mut self, cx: &mut PlayerContext<Self>, why: TravelError) -> Result {
         Err(Error::new(why).context("a player could not travel"))
     }

@@ -118,7 +118,7 @@ impl<P: 'static> Context<P> {
         event: E,
     ) -> Receipt {
         let (call, scene) = (Box::new(for_scene::<S, E>(event)), TypeId::of::<S>());
-        self.request(Request::TellMap(map.into(), Body::SceneEvent { call, scene, blame: self.about }))
+        self.request(Request::TellMap(map.into(), Body::SceneEvent { call, scene, blame: self.cause.about() }))
     }
 
     /// Adds a player to `topic`, such as a guild's channel, until the session ends. It follows them between maps.

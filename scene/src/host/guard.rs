@@ -23,15 +23,39 @@ pub(super) fn discard<T>(value: T) {
     _ = contain(|| drop(value));
 }
 
+/// Whose doing a hook is.
+#[derive(Clone, Copy)]
+pub(crate) enum Cause {
+    /// The map's own.
+    Map,
+    /// It handles this player's arrival, message, event or leave.
+    About(PlayerId),
+    /// A hook about this player asked for it. A panic counts against the player, but does not taint it.
+    AskedBy(PlayerId),
+}
+
+impl Cause {
+    pub(crate) fn asked_by(player: Option<PlayerId>) -> Self {
+        player.map_or(Self::Map, Self::AskedBy)
+    }
+
+    pub(crate) fn about(self) -> Option<PlayerId> {
+        if let Self::About(player) = self { Some(player) } else { None }
+    }
+
+    fn blamed(self) -> Option<PlayerId> {
+        if let Self::About(player) | Self::AskedBy(player) = self { Some(player) } else { None }
+    }
+}
+
 /// A hook panicked.
 pub(super) struct Panicked;
 
 impl<S: Scene> Stage<S> {
-    /// `about` is the player whose doing a panic would be.
     #[inline]
-    pub(super) fn begin_hook(&mut self, hook: Hook, about: Option<PlayerId>) {
+    pub(super) fn begin_hook(&mut self, hook: Hook, cause: Cause) {
         self.cx.probe.set(hook);
-        self.cx.about = about;
+        self.cx.cause = cause;
         self.cx.commands_before_hook = self.cx.output.commands.len();
         self.players.begin_hook();
     }
@@ -40,16 +64,16 @@ impl<S: Scene> Stage<S> {
     pub(super) fn scene_hook<T>(
         &mut self,
         hook: Hook,
-        about: Option<PlayerId>,
+        cause: Cause,
         call: impl FnOnce(&mut S, &mut SceneContext<S>, &mut Players<S::Player>) -> Result<T>,
     ) -> Result<Option<T>, Panicked> {
-        self.begin_hook(hook, about);
+        self.begin_hook(hook, cause);
         let Some(scene) = &mut self.scene else { return Ok(None) };
         let (mut cx, players) = (SceneContext { cx: &mut self.cx }, &mut self.players);
         let outcome = contain(|| {
             let (value, error) = separate(call(scene, &mut cx, players));
             for error in cx.errors(error) {
-                scene.on_error(&mut cx, about, error);
+                scene.on_error(&mut cx, cause.about(), error);
                 cx.log_unsent();
             }
             value
@@ -79,7 +103,7 @@ impl<S: Scene> Stage<S> {
         id: PlayerId,
         call: impl FnOnce(&mut S::Player, &mut PlayerContext<S::Player>) -> Result,
     ) -> Result<(), Panicked> {
-        self.begin_hook(hook, Some(id));
+        self.begin_hook(hook, Cause::About(id));
         let scene = self.scene.as_mut().map(|scene| scene as &mut dyn Any);
         let mut cx = PlayerContext { cx: &mut self.cx, id, others: &mut self.players, scene, scene_borrowed: false };
         let outcome = contain(|| {
@@ -96,21 +120,21 @@ impl<S: Scene> Stage<S> {
     #[cold]
     pub(super) fn taint(&mut self, panic: String, scene: bool) -> Panicked {
         self.cx.undo_hook();
-        let (about, borrowed) = (self.cx.about, self.players.borrowed());
+        let (blamed, borrowed) = (self.cx.cause.blamed(), self.players.borrowed());
         if let Some(suppressed) = self.panics_logged.admit(self.cx.now()) {
             let (map, hook, others) = (self.cx.map().0, self.cx.hook().name(), borrowed.len());
-            tracing::error!(map, hook, player = ?about, ?panic, others, restart = scene, suppressed, "a hook panicked");
+            tracing::error!(map, hook, player = ?blamed, ?panic, others, restart = scene, suppressed, "a hook panicked");
         }
         self.cx.output.panics.push(panic);
-        self.cx.output.blamed.extend(about);
-        for id in borrowed.into_iter().chain(about).rev() {
+        self.cx.output.blamed.extend(blamed);
+        for id in borrowed.into_iter().chain(self.cx.cause.about()).rev() {
             discard(self.players.take(id));
             self.cx.endings.push_front((id, Reason::Panic));
         }
         if scene {
             discard(self.scene.take());
             self.cx.cancel_all(None);
-            if about.is_none() {
+            if blamed.is_none() {
                 self.failures.push_back(self.cx.now());
             }
         }

@@ -1,7 +1,7 @@
 //! Gives each player's messages to the hooks, and keeps them while the player's input is held.
 
 use super::map::Stage;
-use super::{Command, Hook};
+use super::{Cause, Command, Hook};
 use crate::{Flow, Player, PlayerId, Reason, Scene};
 use mapbound_protocol::{decode, frame};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use std::time::Duration;
 /// Past this much held input the socket goes unread. Below it, reading on is how a disconnect is noticed.
 const UNREAD_BYTES_MAX: usize = 4096;
 
-/// How long a client that has gone stays in the world for the sake of its held input.
+/// How long a client that has gone stays in the world for the sake of held input that makes no progress.
 const LAST_INPUT_PATIENCE: Duration = Duration::from_secs(30);
 
 /// What a player sent while held.
@@ -51,6 +51,9 @@ impl<S: Scene> Stage<S> {
             frames.drain(..handled);
             let done = frames.is_empty();
             unread.frames = frames;
+            if let Some((_, give_up_at)) = unread.ending.as_mut().filter(|_| handled > 0) {
+                *give_up_at = self.cx.now() + LAST_INPUT_PATIENCE;
+            }
             let ending = unread.ending.take_if(|(_, give_up_at)| done || *give_up_at <= self.cx.now());
             self.update_pause(id);
             if done {
@@ -98,7 +101,7 @@ impl<S: Scene> Stage<S> {
         let mut unreadable = None;
         let mut read = || decode(body).map_err(|error| unreadable = Some(error)).ok();
         let passed = !self.cx.scene_listens || {
-            let flow = self.scene_hook(Hook::SceneMessage, Some(from), |scene, cx, players| {
+            let flow = self.scene_hook(Hook::SceneMessage, Cause::About(from), |scene, cx, players| {
                 read().map_or(Ok(Flow::Done), |message| scene.on_message(cx, players, from, message))
             });
             matches!(flow, Ok(Some(Flow::Pass)))

@@ -4,7 +4,7 @@
 
 use super::guard::{contain, discard};
 use super::input::Unread;
-use super::{Hook, Input, LogGate, MapHandle, Output, Probe, Turn};
+use super::{Cause, Hook, Input, LogGate, MapHandle, Output, Probe, Turn};
 use crate::{Context, MapId, OrderedMap, Player, PlayerId, Players, Reason, Result, Scene};
 use std::any::Any;
 use std::collections::VecDeque;
@@ -104,6 +104,9 @@ impl<S: Scene> Map for Stage<S> {
             self.handle_input(input);
         }
         self.handle_journeys(&mut input.journeys);
+        if turn != Turn::Travel {
+            self.expire_trips();
+        }
         self.closing = input.close.take().or(self.closing.take());
         if turn == Turn::Tick && self.closing.is_none() {
             self.heartbeats();
@@ -132,7 +135,6 @@ impl<S: Scene> Stage<S> {
             self.handle_notice(notice);
         }
         self.cx.catch_up();
-        self.expire_trips();
         if input.beat.turn == Turn::Tick {
             self.fire_timers();
         }
@@ -154,7 +156,7 @@ impl<S: Scene> Stage<S> {
                 self.settle();
             }
         }
-        _ = self.scene_hook(Hook::SceneTick, None, |scene, cx, players| scene.on_tick(cx, players));
+        _ = self.scene_hook(Hook::SceneTick, Cause::Map, |scene, cx, players| scene.on_tick(cx, players));
         self.settle();
     }
 
@@ -187,7 +189,7 @@ impl<S: Scene> Stage<S> {
             self.closing = Some(Reason::MapClosed);
             return;
         }
-        self.begin_hook(Hook::Create, None);
+        self.begin_hook(Hook::Create, Cause::Map);
         self.players.seats.values_mut().for_each(|seat| seat.in_scene = false);
         let prepared = self.prepared.take();
         match contain(|| prepared.map_or_else(|| (self.create)(map), Ok)) {
@@ -199,7 +201,7 @@ impl<S: Scene> Stage<S> {
             }
             Err(panic) => _ = self.taint(panic, true),
         }
-        _ = self.scene_hook(Hook::SceneOpen, None, |scene, cx, _| scene.on_open(cx));
+        _ = self.scene_hook(Hook::SceneOpen, Cause::Map, |scene, cx, _| scene.on_open(cx));
         let stayed = self.everyone();
         stayed.iter().for_each(|&id| self.enter_scene(id));
         for id in stayed {
@@ -214,7 +216,7 @@ impl<S: Scene> Stage<S> {
         let Some(reason) = self.closing.clone() else { return };
         self.evacuate(&reason);
         if last && self.players.seats.is_empty() {
-            _ = self.scene_hook(Hook::SceneClose, None, |scene, cx, _| scene.on_close(cx));
+            _ = self.scene_hook(Hook::SceneClose, Cause::Map, |scene, cx, _| scene.on_close(cx));
             self.settle();
             discard(self.scene.take());
             self.cx.cancel_all(None);

@@ -18,6 +18,7 @@ mod waits;
 
 pub use crate::travel::Place;
 pub use batch::{Beat, Ended, Input, Journeys, Output, Turn};
+pub(crate) use guard::Cause;
 pub use guard::contain;
 pub use log_gate::LogGate;
 pub use mail::{Mail, Parcel};

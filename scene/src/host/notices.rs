@@ -2,7 +2,7 @@
 
 use super::guard::{contain, discard};
 use super::map::Stage;
-use super::{Answer, Body, Call, Command, Found, Hook, Letter, Notice, Owner, Request, Target};
+use super::{Answer, Body, Call, Cause, Command, Found, Hook, Letter, Notice, Owner, Request, Target};
 use crate::{Failure, PlayerId, Result, Scene, Ticket, TupleError};
 use std::any::TypeId;
 
@@ -62,9 +62,9 @@ impl<S: Scene> Stage<S> {
     }
 
     fn answer(&mut self, ticket: Ticket, answer: Answer) {
-        if self.cx.waits.is_open(ticket) {
+        if let Some(blame) = self.cx.waits.asker_of(ticket) {
             // Making the event is game code too.
-            self.deliver(ticket.owner(), None, |mut target| {
+            self.deliver(ticket.owner(), blame, |mut target| {
                 let cx = target.context();
                 cx.waits.settle(ticket, answer, cx.beat.now).map_or(Ok(()), |call| call(target))
             });
@@ -76,7 +76,9 @@ impl<S: Scene> Stage<S> {
     #[inline]
     fn hand_over(&mut self, ticket: Ticket, answer: Result<Found, TupleError>) {
         match self.cx.waits.take_tuple_call(ticket) {
-            Some(call) => self.deliver(ticket.owner(), None, |target| call(answer.map(|found| found.tuple), target)),
+            Some((call, blame)) => {
+                self.deliver(ticket.owner(), blame, |target| call(answer.map(|found| found.tuple), target))
+            }
             None => self.cx.output.commands.extend(answer.map(Command::Restore)),
         }
     }
@@ -85,7 +87,11 @@ impl<S: Scene> Stage<S> {
     fn deliver(&mut self, to: Owner, blame: Option<PlayerId>, call: impl FnOnce(Target<S::Player>) -> Result) {
         match to {
             Some(id) => self.player_hook(Hook::PlayerEvent, id, |player, cx| call(Target::Player(player, cx))),
-            None => _ = self.scene_hook(Hook::SceneEvent, blame, |scene, cx, all| call(Target::Scene(scene, cx, all))),
+            None => {
+                _ = self.scene_hook(Hook::SceneEvent, Cause::asked_by(blame), |scene, cx, all| {
+                    call(Target::Scene(scene, cx, all))
+                })
+            }
         }
     }
 }

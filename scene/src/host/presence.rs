@@ -4,7 +4,7 @@ use super::guard::discard;
 use super::input::Unread;
 use super::map::Stage;
 use super::waits::Bundle;
-use super::{Arrival, Body, Command, Ended, Hook, Journey, Journeys, Sealed};
+use super::{Arrival, Body, Cause, Command, Ended, Hook, Journey, Journeys, Sealed};
 use crate::{Admission, Farewell, Leave, Leaver, Party, Player, PlayerId, Reason, Scene, Ticket, TravelError};
 
 /// What a traveller takes along besides its state.
@@ -36,7 +36,8 @@ impl<S: Scene> Stage<S> {
     pub(super) fn enter_scene(&mut self, id: PlayerId) {
         if self.scene.is_some() && self.players.get(id).is_some() {
             self.players.seats[&id].in_scene = true;
-            _ = self.scene_hook(Hook::SceneEnter, Some(id), |scene, cx, players| scene.on_enter(cx, players, id));
+            _ = self
+                .scene_hook(Hook::SceneEnter, Cause::About(id), |scene, cx, players| scene.on_enter(cx, players, id));
         }
     }
 
@@ -60,7 +61,8 @@ impl<S: Scene> Stage<S> {
         let mut state = self.players.take(id).map(|(_, state)| state);
         if self.players.seats[&id].in_scene {
             let leaver = Leaver { id, state: state.as_deref_mut(), why };
-            let left = self.scene_hook(Hook::SceneLeave, Some(id), |scene, cx, all| scene.on_leave(cx, all, leaver));
+            let left =
+                self.scene_hook(Hook::SceneLeave, Cause::About(id), |scene, cx, all| scene.on_leave(cx, all, leaver));
             discard(state.take_if(|_| left.is_err()));
         }
         discard(state.take_if(|state| {
@@ -97,7 +99,7 @@ impl<S: Scene> Stage<S> {
             return Err(TravelError::Closing);
         }
         let party = Party { members: &journey.party, from: journey.from, pass: journey.pass.as_deref() };
-        let leader = journey.party.first().copied();
+        let leader = Cause::asked_by(journey.party.first().copied());
         match self.scene_hook(Hook::SceneAdmit, leader, |scene, cx, players| scene.on_admit(cx, players, party)) {
             Ok(Some(Admission::Admit)) => Ok(()),
             Ok(Some(Admission::Refuse(text))) => Err(TravelError::Refused(text)),

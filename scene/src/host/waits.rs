@@ -51,20 +51,27 @@ pub(crate) struct Wait<P> {
     maker: Maker<P>,
     slot: Option<Slot>,
     holds_input: bool,
+    /// The player that the hook which asked was about.
+    asked_by: Option<PlayerId>,
 }
 
 impl<P> Wait<P> {
     pub(crate) fn once(make: impl FnOnce(Answer) -> Option<Call<P>> + Send + 'static) -> Self {
-        Self { maker: Maker::Once(Box::new(make)), slot: None, holds_input: false }
+        Self { maker: Maker::Once(Box::new(make)), slot: None, holds_input: false, asked_by: None }
+    }
+
+    /// A repeating timer soon has nothing to do with whoever started it.
+    pub(crate) fn asked_by(self, player: Option<PlayerId>) -> Self {
+        Self { asked_by: player.filter(|_| !matches!(self.maker, Maker::Repeating(..))), ..self }
     }
 
     pub(crate) fn tuple(call: TupleCall<P>) -> Self {
-        Self { maker: Maker::Tuple(call), slot: None, holds_input: false }
+        Self { maker: Maker::Tuple(call), slot: None, holds_input: false, asked_by: None }
     }
 
     pub(crate) fn repeating(period: Duration, make: impl FnMut() -> Call<P> + Send + 'static) -> Self {
         let period = period.max(Duration::from_nanos(1));
-        Self { maker: Maker::Repeating(period, Box::new(make)), slot: None, holds_input: false }
+        Self { maker: Maker::Repeating(period, Box::new(make)), slot: None, holds_input: false, asked_by: None }
     }
 }
 
@@ -113,12 +120,14 @@ impl<P> Waits<P> {
 
     /// Closes a request for a tuple, if it is still open.
     #[inline]
-    pub(super) fn take_tuple_call(&mut self, ticket: Ticket) -> Option<TupleCall<P>> {
-        if let Maker::Tuple(call) = self.remove(ticket)?.maker { Some(call) } else { None }
+    pub(super) fn take_tuple_call(&mut self, ticket: Ticket) -> Option<(TupleCall<P>, Option<PlayerId>)> {
+        let wait = self.remove(ticket)?;
+        if let Maker::Tuple(call) = wait.maker { Some((call, wait.asked_by)) } else { None }
     }
 
-    pub(crate) fn is_open(&mut self, ticket: Ticket) -> bool {
-        self.open.get_mut(ticket).is_some()
+    /// If the ticket is open, the player behind it, if any.
+    pub(super) fn asker_of(&mut self, ticket: Ticket) -> Option<Option<PlayerId>> {
+        self.open.get_mut(ticket).map(|wait| wait.asked_by)
     }
 
     /// Holds the input of the ticket's owner until it is next settled.
@@ -155,7 +164,7 @@ impl<P> Waits<P> {
                 let (call, due) = (make(), now.saturating_add(period - Duration::from_nanos(late as u64)));
                 self.insert(
                     ticket,
-                    Wait { maker: Maker::Repeating(period, make), slot: None, holds_input: false },
+                    Wait { maker: Maker::Repeating(period, make), slot: None, holds_input: false, asked_by: None },
                     Some(due),
                 );
                 Some(call)

@@ -118,7 +118,8 @@ impl<N: Net> Hub<N> {
             return;
         }
         session.listed = false;
-        if session.paused {
+        // Once the client has gone, what is left is read, so that the map finds the end behind it.
+        if session.paused && !self.links.has_hung_up(session.connection) {
             return;
         }
         let input = &mut self.maps.slots[map].pending;

@@ -1,10 +1,10 @@
 //! Remembers which clients have caused panics lately, so that one cannot keep restarting a map.
 
 use super::Hub;
-use crate::PlayerId;
 use crate::config::Limits;
 use crate::link::{Net, household};
 use crate::login::Claim;
+use crate::{PlayerId, Reason};
 use std::collections::{HashMap, VecDeque};
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -22,6 +22,7 @@ const DEPARTED_MAX: usize = 4096;
 /// What a client is known by.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Mark {
+    Session(PlayerId),
     Claim(Claim),
     Address(IpAddr),
 }
@@ -76,10 +77,15 @@ impl<N: Net> Hub<N> {
         let live = self.sessions.get(player).map(|session| (session.address, &session.claims));
         let departed = || self.strikes.departed.iter().find(|it| it.0 == player).map(|it| (it.1, &it.2));
         let Some((address, claims)) = live.or_else(departed) else { return };
-        for mark in marks(address, claims) {
+        let claims = claims.clone();
+        for mark in marks(address, &claims).chain([Mark::Session(player)]) {
             *self.strikes.counts.entry(mark.clone()).or_default() += 1;
             self.strikes.recent.push_back((self.links.now + self.strikes.remembered_for, mark));
         }
-        self.strikes.forget(self.links.now);
+        // Most panics end the session by themselves. Those that it only asked for do not.
+        let own = self.strikes.counts[&Mark::Session(player)];
+        if self.strikes.shuts_out(address, &claims, self.links.now) || own >= self.strikes.allowed {
+            self.end_session(player, Reason::ShutOut);
+        }
     }
 }

@@ -70,7 +70,6 @@ impl<N: Net> Hub<N> {
         self.links.stats.hook_panics += output.panics.len() as u64;
         self.trouble.panic = output.panics.pop().or(self.trouble.panic.take());
         self.trouble.error = output.error_logged.take().or(self.trouble.error.take());
-        output.blamed.iter().for_each(|&player| self.blame(player));
         output.ended.iter().for_each(|ended| self.finish_session(ended));
         if output.closing {
             self.maps.close(key, Reason::MapClosed, self.links.now);
@@ -81,6 +80,7 @@ impl<N: Net> Hub<N> {
             output.departures.drain(..).for_each(|(journey, party)| self.forward(journey, party));
             letters.into_iter().for_each(|letter| self.redirect(letter));
         }
+        output.blamed.iter().for_each(|&player| self.blame(player));
         output.commands.drain(..).for_each(|command| self.obey(command));
         output.ended.iter().for_each(|ended| self.release_if_done(ended.id));
     }

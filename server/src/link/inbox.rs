@@ -74,7 +74,7 @@ pub(super) struct Inbox {
     pub(super) heard: Duration,
     /// Readiness is edge-triggered, so this remembers a socket that was not read to its end.
     pub(super) readable: bool,
-    hangup: bool,
+    pub(super) hangup: bool,
 }
 
 impl Inbox {

@@ -152,6 +152,10 @@ impl<N: Net> Links<N> {
         self.table[id].address
     }
 
+    pub(crate) fn has_hung_up(&self, id: ConnectionId) -> bool {
+        self.table.get(id).is_some_and(|connection| connection.inbox.hangup)
+    }
+
     /// Reads up to the next message, which stays in the inbox, from a socket that a slow or stuck map may have left
     /// unread. Also tells when the last whole frame came. `None` if reading costs the client its connection.
     pub(crate) fn peek(&mut self, id: ConnectionId) -> Option<(Progress, Duration)> {

@@ -100,15 +100,78 @@ fn f11_the_other_maps_of_a_real_thread_keep_ticking_and_the_log_names_map_and_ho
 
 #[test]
 fn a_scenes_panic_also_ends_the_session_that_the_hook_was_about() {
-    for hook in ["scene@10 admit", "scene@10 enter eve", "scene@10 leave eve", "scene@10 note"] {
+    for hook in ["scene@10 enter eve", "scene@10 leave eve"] {
         let (mut world, clients) = company();
         let eve = world.join("eve", 0);
         world.script.panic_at(hook, 1);
         world.send_all(eve, &["go 10", "go 0"]);
-        world.cue(eve, |_, cx| _ = cx.tell_map::<Stage, _>(10, note("poison")));
         assert_eq!(world.drain(eve).last().unwrap(), "bye panic", "{hook}");
         assert_eq!(aftermath(&mut world, clients), (["restart"; 4].map(String::from), 0), "{hook}");
     }
+}
+
+#[test]
+fn a_client_that_only_asks_for_hooks_that_panic_is_shut_out_untainted_and_the_map_stays_open() {
+    type Ask = fn(&mut Actor, &mut PlayerContext<Actor>);
+    let asks: [(_, Ask); 2] = [
+        ("scene@10 admit", |_, cx| cx.travel(10)),
+        ("scene@10 note", |_, cx| _ = cx.tell_map::<Stage, _>(10, note("poison"))),
+    ];
+    for (hook, ask) in asks {
+        let (mut world, clients) = company();
+        let eve = world.join("eve", 0);
+        world.script.panic_at(hook, 3);
+        for strikes in 1..=3 {
+            world.cue(eve, ask);
+            world.drain(eve);
+            assert_eq!(world.close_reason(eve), (strikes == 3).then_some(Reason::ShutOut), "{hook}");
+        }
+        assert_eq!(world.script.count("eve@0 leave"), 1, "{:?}", world.script.lines(""));
+        assert_eq!(aftermath(&mut world, clients).0, ["restart, restart, restart"; 4], "{hook}");
+    }
+}
+
+struct Trapper;
+struct Trap;
+struct Snare;
+
+impl Player for Trapper {
+    type Message<'a> = String;
+}
+
+impl Scene for Trap {
+    type Player = Trapper;
+
+    fn on_message(
+        &mut self,
+        cx: &mut SceneContext<Self>,
+        _: &mut Players<Trapper>,
+        _: PlayerId,
+        _: String,
+    ) -> Result<Flow> {
+        cx.after(Duration::from_millis(200), Snare);
+        Ok(Flow::Done)
+    }
+}
+
+impl SceneEvent<Snare> for Trap {
+    fn on_event(&mut self, _: &mut SceneContext<Self>, _: &mut Players<Trapper>, _: Snare) -> Result {
+        crash()
+    }
+}
+
+#[test]
+fn a_scenes_timer_that_a_client_set_off_counts_against_the_client_and_not_the_map() {
+    let mut sim = Sim::new(Game::new(|_| Ok(Step::enter(0, Trapper))).map(0, || Trap), 1);
+    sim.allow_panics();
+    let [bystander, offender] = [sim.connect(), sim.connect()];
+    [bystander, offender].into_iter().for_each(|client| sim.send(client, "login"));
+    for _ in 0..5 {
+        sim.send(offender, "step on it");
+        sim.run_for(Duration::from_secs(1));
+    }
+    assert_eq!([sim.close_reason(bystander), sim.close_reason(offender)], [None, Some(Reason::ShutOut)]);
+    assert_eq!(sim.stats().hook_panics, 3);
 }
 
 #[test]

@@ -218,3 +218,40 @@ fn time_does_not_go_back_on_a_map_that_is_running_late() {
     world.expect(ann, &["in 1", "in 0", "in 1", "in 0", "done"]);
     assert!(world.script.times("ann@").is_sorted() && world.map(1).unwrap().overruns == 1);
 }
+
+#[test]
+fn every_move_of_a_client_that_has_gone_is_made_however_long_they_take() {
+    let mut world = World::new();
+    let ann = world.join("ann", 0);
+    world.script.clear_journal();
+    world.send_all(ann, &["go 10", "go 0"].repeat(450));
+    world.disconnect(ann);
+    assert!(world.run_until(Duration::from_secs(600), |sim| sim.stats().players == 0));
+    // The last one is asked for, and then the session ends where it is.
+    assert_eq!(world.stats().moves, 899);
+}
+
+#[test]
+fn a_stall_on_the_origin_does_not_cost_a_move_that_was_admitted() {
+    let mut world = World::new();
+    let ann = world.join("ann", 0);
+    world.join("bob", 10);
+    world.freeze(10, Duration::from_secs(2));
+    world.act(ann, |_, cx| cx.travel(10));
+    world.freeze(0, Duration::from_secs(8));
+    assert_eq!(world.recv::<String>(ann), "in 10");
+}
+
+#[test]
+fn a_client_that_goes_behind_much_held_input_does_not_stay_for_ever() {
+    let mut world = World::new();
+    let ann = world.join("ann", 0);
+    world.act(ann, |_, cx| {
+        let never = cx.after(Duration::MAX, note("never"));
+        cx.hold_input_until(never);
+    });
+    world.send_all(ann, &["go 10"; 2000]);
+    world.run_for(Duration::from_secs(10));
+    world.disconnect(ann);
+    assert!(world.run_until(Duration::from_secs(60), |sim| sim.stats().players == 0));
+}

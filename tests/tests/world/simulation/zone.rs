@@ -70,7 +70,9 @@ impl Zone {
             if let Some(who) = about.map(|id| ledger.clients[&id]) {
                 let session = &mut ledger.sessions[who];
                 session.blamed = true;
-                session.at = if session.at == Whereabouts::On(map) { Whereabouts::Tainted } else { session.at };
+                let only_asked = hook == "Scene::on_admit" || hook.contains("on_event");
+                session.at =
+                    if session.at == Whereabouts::On(map) && !only_asked { Whereabouts::Tainted } else { session.at };
             }
         }
         end_hook(ledger)
