@@ -144,12 +144,14 @@ impl<P> Context<P> {
         }
     }
 
+    #[inline]
     pub(crate) fn new_ticket(&mut self, owner: Owner) -> Ticket {
         self.tickets += 1;
         Ticket::new(owner, self.handle, self.tickets, self.waits.next_slot())
     }
 
     /// Registers a timer that is due after `delay`, or with no delay an awaited answer.
+    #[inline]
     pub(crate) fn wait(&mut self, owner: Owner, delay: Option<Duration>, wait: Wait<P>) -> Ticket {
         let ticket = self.new_ticket(owner);
         // A timer's hook must not run in the tick that set it, even if timers are still to come in it.

@@ -227,6 +227,10 @@ impl<P> Context<P> {
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) {
         let (asker, sponsor) = (ticket, self.cause.about());
-        self.output.commands.push(Command::Job(Job { work: Box::new(move || Ok(Box::new(work()?))), asker, sponsor }));
+        self.output.commands.push(Command::Job(Box::new(Job {
+            work: Box::new(move || Ok(Box::new(work()?))),
+            asker,
+            sponsor,
+        })));
     }
 }

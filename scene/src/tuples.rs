@@ -121,6 +121,7 @@ impl<P> Context<P> {
         self.request(request)
     }
 
+    #[inline]
     pub(crate) fn ask(
         &mut self,
         owner: Option<PlayerId>,

@@ -118,7 +118,10 @@ impl<P: 'static> Context<P> {
         event: E,
     ) -> Receipt {
         let (call, scene) = (Box::new(for_scene::<S, E>(event)), TypeId::of::<S>());
-        self.request(Request::TellMap(map.into(), Body::SceneEvent { call, scene, blame: self.cause.about() }))
+        self.request(Request::TellMap(
+            map.into(),
+            Box::new(Body::SceneEvent { call, scene, blame: self.cause.about() }),
+        ))
     }
 
     /// Adds a player to `topic`, such as a guild's channel, until the session ends. It follows them between maps.
@@ -166,17 +169,17 @@ impl<P> Context<P> {
     /// Follows the notices of a turn. Every message that earlier turns sent by way of the shard to a player who is
     /// now here was among them, so only one from this turn can still be overtaken.
     pub(crate) fn catch_up(&mut self) {
-        let is_message = |command: &Command| matches!(command, Command::Request(Request::Post(_, Body::Message(_)), _));
+        let is_message = |command: &Command| matches!(command, Command::Request(Request::Post(_, body), _) if matches!(**body, Body::Message(_)));
         self.caught_up = !self.output.commands.iter().any(is_message);
     }
 
     pub(crate) fn post(&mut self, to: Recipient, body: Body) -> Receipt {
-        self.request(Request::Post(to, body))
+        self.request(Request::Post(to, Box::new(body)))
     }
 
     /// Hands back a letter whose recipient has left this map, for the shard to find or give up on.
     pub(crate) fn return_letter(&mut self, to: PlayerId, Letter { body, asker, .. }: Letter) {
-        self.output.commands.push(Command::Request(Request::Post(to.into(), body), asker));
+        self.output.commands.push(Command::Request(Request::Post(to.into(), Box::new(body)), asker));
     }
 
     pub(crate) fn ask_for_answer(&mut self, receipt: Receipt, ticket: Ticket) {

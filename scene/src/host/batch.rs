@@ -67,7 +67,6 @@ impl Input {
     }
 
     pub(super) fn clear(&mut self) {
-        recycle(&mut self.notices);
         recycle(&mut self.frames);
         recycle(&mut self.senders);
     }
@@ -115,8 +114,6 @@ impl Output {
         self.mail.clear();
         self.blamed.clear();
         recycle(&mut self.ended);
-        recycle(&mut self.departures);
-        recycle(&mut self.commands);
         self.errors = 0;
         self.panics.clear();
     }

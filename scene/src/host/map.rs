@@ -4,7 +4,7 @@
 
 use super::guard::{contain, discard};
 use super::input::Unread;
-use super::{Cause, Hook, Input, LogGate, MapHandle, Output, Probe, Turn};
+use super::{Cause, Hook, Input, LogGate, MapHandle, Output, Probe, Turn, trim};
 use crate::{Context, MapId, OrderedMap, Player, PlayerId, Players, Reason, Result, Scene};
 use std::any::Any;
 use std::collections::VecDeque;
@@ -115,6 +115,7 @@ impl<S: Scene> Map for Stage<S> {
             self.close(std::mem::take(&mut input.last));
             self.cx.outbox.seal(&mut self.cx.output.mail);
         }
+        trim(&mut self.cx.output.commands);
         self.cx.output.alarm = self.cx.waits.end_turn();
         self.cx.output.closing = self.closing.is_some();
         self.cx.probe.set(Hook::Waiting);
@@ -131,6 +132,7 @@ impl<S: Scene> Map for Stage<S> {
 
 impl<S: Scene> Stage<S> {
     fn handle_input(&mut self, input: &mut Input) {
+        trim(&mut input.notices);
         for notice in input.notices.drain(..) {
             self.handle_notice(notice);
         }

@@ -36,10 +36,14 @@ pub(crate) use waits::{Owner, TupleCall, Wait, Waits};
 
 /// Empties a buffer that is reused every tick, and gives back the memory of a spike.
 fn recycle<T>(buffer: &mut Vec<T>) {
-    const KEPT_BYTES: usize = 4096;
-    let used = buffer.len().max(KEPT_BYTES / size_of::<T>());
+    trim(buffer);
     buffer.clear();
-    if buffer.capacity() > 4 * used {
+}
+
+/// Does the same for a buffer that is emptied by draining. It must be called while the buffer is still full.
+fn trim<T>(buffer: &mut Vec<T>) {
+    const KEPT_BYTES: usize = 4096;
+    if buffer.capacity() > 4 * buffer.len().max(KEPT_BYTES / size_of::<T>()) {
         buffer.shrink_to(buffer.capacity() / 2);
     }
 }

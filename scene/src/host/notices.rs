@@ -16,6 +16,7 @@ pub fn report_unheard(answer: Answer) {
 }
 
 impl<S: Scene> Stage<S> {
+    #[inline]
     pub(super) fn handle_notice(&mut self, notice: Notice) {
         match notice {
             Notice::Arrive(arrival) => self.enter(arrival),
@@ -29,6 +30,7 @@ impl<S: Scene> Stage<S> {
         self.settle();
     }
 
+    #[inline]
     fn handle_letter(&mut self, letter: Letter) {
         if let Some(id) = letter.to.filter(|&id| self.players.get(id).is_none()) {
             return self.cx.return_letter(id, letter);
@@ -79,7 +81,7 @@ impl<S: Scene> Stage<S> {
             Some((call, blame)) => {
                 self.deliver(ticket.owner(), blame, |target| call(answer.map(|found| found.tuple), target))
             }
-            None => self.cx.output.commands.extend(answer.map(Command::Restore)),
+            None => self.cx.output.commands.extend(answer.map(Box::new).map(Command::Restore)),
         }
     }
 

@@ -144,9 +144,9 @@ pub struct Job {
 /// Something that can fail, and be answered.
 pub enum Request {
     /// Carry a letter to a player.
-    Post(Recipient, Body),
+    Post(Recipient, Box<Body>),
     /// Carry a letter to a scene.
-    TellMap(MapId, Body),
+    TellMap(MapId, Box<Body>),
     /// Open a map from the named blueprint.
     Open(MapId, String),
     /// Close a map.
@@ -159,18 +159,18 @@ pub enum Request {
     Succeed,
 }
 
-/// What a map asks of the shard.
+/// What a map asks of the shard. Every one crosses between cores, so the rarer large ones are boxed.
 pub enum Command {
     /// A request, and who wants its answer.
     Request(Request, Option<Box<Ticket>>),
     /// Run a job.
-    Job(Job),
+    Job(Box<Job>),
     /// Ask for a tuple, with a timeout.
     Ask(Ticket, Key, Verb, Duration),
     /// Stop waiting for a tuple.
     Forget(Ticket),
     /// Put back a tuple whose asker has gone or has cancelled.
-    Restore(Found),
+    Restore(Box<Found>),
     /// Add a player to a topic.
     Subscribe(PlayerId, Box<str>),
     /// Take a player out of a topic.

@@ -126,6 +126,7 @@ impl<A: Clone> Space<A> {
     }
 
     /// Adds a tuple.
+    #[inline]
     pub fn out(&mut self, key: Key, tuple: Tuple, put: Put) -> Result<(), TupleError> {
         if tuple.bytes().len() > self.book.limits.tuple_bytes_max {
             return Err(TupleError::TooLarge);
@@ -147,6 +148,7 @@ impl<A: Clone> Space<A> {
     }
 
     /// Asks for a tuple. A timeout of zero does not wait.
+    #[inline]
     pub fn ask(&mut self, key: Key, verb: Verb, timeout: Duration, asker: A) -> Result<Asked, TupleError> {
         let (queue, book) = self.queue(&key)?;
         match (verb, queue.tuples.first_key_value()) {

@@ -61,10 +61,12 @@ impl<P> Wait<P> {
     }
 
     /// A repeating timer soon has nothing to do with whoever started it.
+    #[inline]
     pub(crate) fn asked_by(self, player: Option<PlayerId>) -> Self {
         Self { asked_by: player.filter(|_| !matches!(self.maker, Maker::Repeating(..))), ..self }
     }
 
+    #[inline]
     pub(crate) fn tuple(call: TupleCall<P>) -> Self {
         Self { maker: Maker::Tuple(call), slot: None, holds_input: false, asked_by: None }
     }

@@ -26,11 +26,12 @@ impl<N: Net> Hub<N> {
         let outcome = match request {
             Request::Post(to, body) => {
                 let found = self.locate(to);
-                let letter = Letter { to: found.map(|(player, _)| player), body, asker };
+                let letter = Letter { to: found.map(|(player, _)| player), body: *body, asker };
                 return self.post(found.map(|(_, map)| map).ok_or(Failure::Offline), letter);
             }
             Request::TellMap(id, body) => {
-                return self.post(self.maps.find(id).ok_or(Failure::UnknownMap), Letter { to: None, body, asker });
+                return self
+                    .post(self.maps.find(id).ok_or(Failure::UnknownMap), Letter { to: None, body: *body, asker });
             }
             Request::Open(id, blueprint) => self.maps.open_named(&blueprint, id, now).map(drop),
             Request::Close(id) => {
@@ -51,6 +52,7 @@ impl<N: Net> Hub<N> {
         Some((player, self.sessions.get(player)?.map))
     }
 
+    #[inline]
     fn post(&mut self, map: Result<MapKey, Failure>, letter: Letter) {
         let key = match map {
             Ok(key) => key,
@@ -109,6 +111,7 @@ impl<N: Net> Hub<N> {
     }
 
     /// Settles a ticket, on whichever map now holds its owner.
+    #[inline]
     pub(super) fn post_to_asker(&mut self, ticket: Ticket, body: Body) {
         let found = match ticket.owner() {
             Some(player) => self.sessions.get(player).map(|session| session.map),

@@ -85,9 +85,15 @@ impl Maps {
         }
     }
 
+    #[inline]
     pub(super) fn notify(&mut self, key: MapKey, notice: Notice, now: Duration) {
-        self.slots[key].pending.notices.push(notice);
-        self.flush_soon(key, now);
+        let notices = &mut self.slots[key].pending.notices;
+        // Behind the first, only an arrival can change when the map is due.
+        let matters = notices.is_empty() || matches!(notice, Notice::Arrive(_));
+        notices.push(notice);
+        if matters {
+            self.flush_soon(key, now);
+        }
     }
 
     /// Makes sure that a map has a turn, and a flush, within the flush interval.

@@ -88,10 +88,10 @@ impl<N: Net> Hub<N> {
     fn obey(&mut self, command: Command) {
         match command {
             Command::Request(request, asker) => self.handle_request(request, asker),
-            Command::Job(job) => self.queue_job(job),
+            Command::Job(job) => self.queue_job(*job),
             Command::Ask(asker, key, verb, timeout) => self.ask_for_hook(asker, key, verb, timeout),
             Command::Forget(ticket) => self.tuples.forget(ticket),
-            Command::Restore(found) => self.tuples.space.restore(found),
+            Command::Restore(found) => self.tuples.space.restore(*found),
             Command::Subscribe(player, topic) => self.subscribe(player, &topic),
             Command::Unsubscribe(player, topic) => self.unsubscribe(player, &topic),
             Command::Publish(topic, message) => self.publish(&topic, &message),

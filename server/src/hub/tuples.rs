@@ -58,6 +58,7 @@ impl<N: Net> Hub<N> {
         }
     }
 
+    #[inline]
     fn give_to_hook(&mut self, asker: Ticket, answer: Result<Found, TupleError>) {
         self.post_to_asker(asker, Body::Tuple(asker, answer));
     }

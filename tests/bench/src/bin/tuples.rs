@@ -31,6 +31,9 @@ struct Flags {
     load: Load,
     #[command(flatten)]
     span: Span,
+    /// Keep every thread on one core, as the other benchmarks keep their servers
+    #[arg(long)]
+    one_core: bool,
 }
 
 struct Nobody;
@@ -76,7 +79,10 @@ impl SceneEvent<Taken> for Mill {
 }
 
 fn main() -> Result {
-    let Flags { load, span } = Flags::parse();
+    let Flags { load, span, one_core } = Flags::parse();
+    if one_core {
+        program::pin_as_server()?;
+    }
     let key = if load.named { "mill/queue".into() } else { Key::Id(1) };
     let mill = Blueprint::new("mill", move |_| Ok(Mill { load, key: key.clone(), put: 0, taken: 0 }));
     let shard = program::game(|_| Nobody).blueprint(mill.maps([0]).tick(PERIOD)).start(&program::config(&[])?)?;

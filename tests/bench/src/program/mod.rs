@@ -59,3 +59,8 @@ pub fn print<K: Into<String>>(figures: impl IntoIterator<Item = (K, f64)>) -> Re
     println!("{}", serde_json::Value::from_iter(figures));
     Ok(())
 }
+
+/// Keeps this thread, and those that it starts, on the server's core.
+pub fn pin_as_server() -> Result {
+    crate::sys::pin(crate::sys::SERVER_CORE)
+}

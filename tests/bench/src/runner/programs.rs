@@ -128,8 +128,9 @@ pub const PROGRAMS: &[Program] = &[
         ],
         baseline_name: "no waiters",
         groups: &[
-            &[("by id", &[]), ("by id, 100,000 waiters", &["--waiters", "100000"])],
-            &[("by name", &["--named"]), ("by name, 100,000 waiters", &["--named", "--waiters", "100000"])],
+            &[("by id", &["--one-core"]), ("by id, 100,000 waiters", &["--one-core", "--waiters", "100000"])],
+            &[("by name", &["--one-core", "--named"])],
+            &[("by id, on two cores", &[])],
         ],
     },
     Program {
