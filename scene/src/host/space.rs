@@ -7,6 +7,7 @@ use crate::{Key, Tuple, TupleError};
 use mapbound_protocol::linda::{CLIENT_NUMBER_ID, Put, Verb};
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 const NAME_BYTES_MAX: usize = 256;
@@ -38,8 +39,11 @@ pub struct Found {
     /// Its value.
     pub tuple: Tuple,
     /// Where it was, if it has been taken.
-    place: Option<(Key, u64, Option<Duration>)>,
+    place: Option<(Key, u64, Option<Duration>, Loan)>,
 }
+
+/// Keeps a queue from being swept while a tuple may come back to it, since only the queue knows of a replace.
+type Loan = Arc<()>;
 
 impl Found {
     /// Whether it has left the space, and must be [restored](Space::restore) if it does not arrive.
@@ -80,6 +84,13 @@ struct Queue {
     readers: BTreeSet<WaiterId>,
     /// Tuples from before this serial number have been replaced.
     replaced_before: u64,
+    loan: Loan,
+}
+
+impl Queue {
+    fn is_used(&self) -> bool {
+        self.tuples.len() + self.takers.len() + self.readers.len() > 0 || Arc::strong_count(&self.loan) > 1
+    }
 }
 
 struct Waiter<A> {
@@ -152,7 +163,7 @@ impl<A: Clone> Space<A> {
         match (verb, queue.tuples.first_key_value()) {
             (Verb::Take, Some((&serial, _))) => {
                 let Stored { tuple, expires } = book.remove(queue, &key, serial);
-                Ok(Asked::Found(Found { tuple, place: Some((key, serial, expires)) }))
+                Ok(Asked::Found(Found { tuple, place: Some((key, serial, expires, queue.loan.clone())) }))
             }
             (Verb::Read, Some((_, oldest))) => Ok(Asked::Found(Found { tuple: oldest.tuple.clone(), place: None })),
             _ if timeout.is_zero() => Err(TupleError::TimedOut),
@@ -180,7 +191,7 @@ impl<A: Clone> Space<A> {
     /// Puts a taken tuple back ahead of all that were written after it, whatever the limits. One that has expired
     /// or been replaced since stays gone.
     pub fn restore(&mut self, Found { tuple, place }: Found) {
-        let Some((key, serial, expires)) = place else { return };
+        let Some((key, serial, expires, _loan)) = place else { return };
         let (queue, book) = self.queue(&key).expect("it was stored under this key");
         if serial >= queue.replaced_before && expires.is_none_or(|expires| expires > book.now) {
             book.offer(queue, key, serial, Stored { tuple, expires }, false);
@@ -220,7 +231,7 @@ impl<A: Clone> Space<A> {
             return Err(TupleError::BadKey);
         }
         if self.queues.len() >= self.sweep_at {
-            self.queues.retain(|_, it| !(it.tuples.is_empty() && it.takers.is_empty() && it.readers.is_empty()));
+            self.queues.retain(|_, it| it.is_used());
             self.sweep_at = 1024 + 2 * self.queues.len();
             self.queues.shrink_to(self.sweep_at);
         }
@@ -247,7 +258,7 @@ impl<A: Clone> Book<A> {
         }
         if let Some(id) = queue.takers.pop_first() {
             let asker = self.dequeue(id).expect("a queue lists only waiters").asker;
-            let found = Found { tuple: stored.tuple, place: Some((key, serial, stored.expires)) };
+            let found = Found { tuple: stored.tuple, place: Some((key, serial, stored.expires, queue.loan.clone())) };
             return self.answers.push_back(Awaited { asker, ended: Some(id), found: Some(found) });
         }
         self.tuples += 1;
