@@ -254,7 +254,9 @@ impl<N: Net> Hub<N> {
         ended: Option<WaiterId>,
         found: Option<Found>,
     ) {
-        let op = found.as_ref().map_or(Op::Nothing, |found| Op::Tuple(found.tuple.bytes()));
+        // A client that has been cut off may still have thousands of waiters, and no tuple is copied for those.
+        let shown = found.as_ref().filter(|_| self.links.is_heard(to));
+        let op = shown.map_or(Op::Nothing, |found| Op::Tuple(found.tuple.bytes()));
         let client = self.linda.reply(to, Packet { id, seq, op });
         ended.map(|waiter| client.waiters.remove(&(seq, waiter)));
         client.unsent.extend(found.filter(Found::is_taken).map(|found| (client.answered_bytes, found)));

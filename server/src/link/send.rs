@@ -51,6 +51,11 @@ impl<N: Net> Links<N> {
         self.table[id].sent_bytes
     }
 
+    #[inline]
+    pub(crate) fn is_heard(&self, id: ConnectionId) -> bool {
+        self.table[id].is_heard()
+    }
+
     pub(crate) fn is_backlogged(&self, id: ConnectionId) -> bool {
         !self.table[id].backlog.is_empty()
     }
