@@ -29,7 +29,8 @@ impl<N: Net> Links<N> {
 
     /// Closes a Linda client, and writes none of its backlog. If it has none, it is told the reason.
     pub(crate) fn close_linda(&mut self, id: ConnectionId, reason: &Reason) {
-        let connection = &self.table[id];
+        let connection = &mut self.table[id];
+        self.net.note_close(&mut connection.socket, reason);
         if connection.mute || !connection.backlog.is_empty() || *reason == Reason::Disconnected {
             self.record(id, reason);
             return self.remove(id);
