@@ -32,7 +32,7 @@ impl<N: Net> Links<N> {
         let connection = &mut self.table[id];
         self.net.note_close(&mut connection.socket, reason);
         if connection.mute || !connection.backlog.is_empty() || *reason == Reason::Disconnected {
-            self.record(id, reason);
+            self.record(id, Owner::Linda, reason);
             return self.remove(id);
         }
         let mut farewell = Vec::new();
@@ -43,7 +43,7 @@ impl<N: Net> Links<N> {
     /// Closes once everything sent so far, and then `farewell`, has been written. Only the first reason counts.
     pub(crate) fn close_with(&mut self, id: ConnectionId, reason: &Reason, farewell: &[u8]) {
         let Some(connection) = self.table.get_mut(id).filter(|it| it.owner != Owner::Closing) else { return };
-        connection.owner = Owner::Closing;
+        let owner = std::mem::replace(&mut connection.owner, Owner::Closing);
         self.net.note_close(&mut connection.socket, reason);
         self.stats.inbox_bytes -= connection.inbox.memory();
         connection.inbox.discard();
@@ -53,7 +53,7 @@ impl<N: Net> Links<N> {
             self.stats.backlog_bytes += connection.backlog.memory();
         }
         let done = *reason == Reason::Disconnected && connection.backlog.is_empty();
-        self.record(id, reason);
+        self.record(id, owner, reason);
         if done {
             return self.remove(id);
         }
@@ -138,22 +138,24 @@ impl<N: Net> Links<N> {
         self.postpone(id);
     }
 
-    fn record(&mut self, id: ConnectionId, reason: &Reason) {
+    fn record(&mut self, id: ConnectionId, owner: Owner, reason: &Reason) {
         let (label, address) = (reason.label(), self.table[id].address);
         *self.stats.closed.entry(label).or_default() += 1;
         if matches!(reason, Reason::Disconnected | Reason::Shutdown) {
             return tracing::debug!(%address, reason = label, "closed a connection");
         }
         if let Some(suppressed) = self.closes_logged.entry(label).or_default().admit(self.now) {
-            let (detail, setting) = (reason.to_string(), setting_behind(reason));
+            let (detail, setting) = (reason.to_string(), setting_behind(reason, owner));
             tracing::info!(%address, reason = label, ?detail, setting, suppressed, "closed a connection");
         }
     }
 }
 
 /// The setting that an operator would change to stop closes for `reason`.
-fn setting_behind(reason: &Reason) -> Option<&'static str> {
+fn setting_behind(reason: &Reason, owner: Owner) -> Option<&'static str> {
     Some(match reason {
+        Reason::BadFrame if owner == Owner::Linda => "linda.frame_bytes_max",
+        Reason::SlowReader if owner == Owner::Linda => "linda.backlog_bytes_max",
         Reason::BadFrame => "limits.frame_bytes_max",
         Reason::Idle => "net.idle_timeout",
         Reason::LoginTimeout => "login.timeout",
