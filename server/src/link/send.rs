@@ -91,7 +91,9 @@ impl<N: Net> Links<N> {
                 self.stats.backlog_bytes += backlog.memory();
                 connection.backlog = backlog;
             }
-            if written > 0 && connection.owner == Owner::Closing && !self.stopping {
+            // A Linda client that has been answered has a deadline only while it is being closed.
+            let ending = connection.owner == Owner::Linda && self.deadlines.contains(&(connection.deadline, id));
+            if written > 0 && (connection.owner == Owner::Closing || ending) && !self.stopping {
                 self.set_deadline(id, self.now + self.settings.net.close_timeout);
             }
         }
