@@ -1,6 +1,8 @@
 //! The demo's player, and what it can do on any map.
 
+use crate::arena::{self, Arena};
 use crate::dungeon;
+use crate::matchmaking::Seeker;
 use crate::messages::{Reply, Request};
 use mapbound::prelude::*;
 
@@ -10,13 +12,14 @@ pub struct Hero {
     /// What other clients know this player by.
     number: i32,
     name: Name,
-    /// The last map that was not a dungeon.
+    /// The last map that was not an instance.
     home: MapId,
+    pub(crate) seeker: Seeker,
 }
 
 impl Hero {
     pub(crate) fn new(number: i32, name: Name) -> Self {
-        Self { number, name, home: MapId(0) }
+        Self { number, name, home: MapId(0), seeker: Seeker::Idle }
     }
 
     /// Where a map's number takes this player. Each plaza has a dungeon of its own.
@@ -38,7 +41,7 @@ impl Hero {
     }
 }
 
-fn refusal(reason: impl ToString) -> Reply<'static> {
+pub(crate) fn refusal(reason: impl ToString) -> Reply<'static> {
     Reply::Refused(reason.to_string().into())
 }
 
@@ -46,12 +49,13 @@ impl Player for Hero {
     type Message<'a> = Request<'a>;
 
     fn on_enter(&mut self, cx: &mut PlayerContext<Self>) -> Result {
-        let mut map = dungeon::NUMBER;
+        let mut map = if cx.scene::<Arena>().is_some() { arena::NUMBER } else { dungeon::NUMBER };
         if cx.instance_key().is_none() {
             self.home = cx.map();
             map = self.home.0.cast_signed();
         }
         cx.reply(Reply::Welcome { number: self.number, map });
+        self.seeker.on_enter(cx);
         Ok(())
     }
 
@@ -63,13 +67,24 @@ impl Player for Hero {
             Request::Announce(text) => cx.broadcast_others(Reply::Said { from, text }),
             Request::Travel { map } => cx.travel(self.destination(map)),
             Request::Whisper { to, text } => self.whisper(cx, &to, text),
+            Request::Match => self.seeker.join(cx),
+            Request::Unmatch => self.seeker.withdraw(cx),
             Request::Login { .. } => cx.kick(me, "you are logged in already"),
         }
         Ok(())
     }
 
+    fn on_leave(&mut self, cx: &mut PlayerContext<Self>, why: &Leave) -> Result {
+        self.seeker.on_leave(cx, why);
+        Ok(())
+    }
+
     fn on_travel_refused(&mut self, cx: &mut PlayerContext<Self>, why: TravelError) -> Result {
-        cx.reply(refusal(why));
+        // That is a match which came during another journey. It is followed once the other has ended.
+        if why != TravelError::PartyBroken {
+            self.seeker.on_travel_refused(cx, &why);
+            cx.reply(refusal(why));
+        }
         Ok(())
     }
 

@@ -1,9 +1,11 @@
 //! The `mapbound` command and its demo game, written on the public API alone.
 
+mod arena;
 pub mod bots;
 mod dungeon;
 mod hero;
 mod login;
+mod matchmaking;
 pub mod messages;
 mod plaza;
 
@@ -14,7 +16,11 @@ use std::process::ExitCode;
 
 /// The demo game, with its settings from `config`.
 pub fn game(config: &Config) -> Result<Game<Hero>> {
-    Ok(Game::new(login::guests()).blueprint(plaza::blueprint(config)?).blueprint(dungeon::blueprint(config)?))
+    Ok(Game::new(login::guests())
+        .blueprint(plaza::blueprint(config)?)
+        .blueprint(dungeon::blueprint(config)?)
+        .blueprint(matchmaking::blueprint())
+        .blueprint(arena::blueprint()))
 }
 
 /// Runs the command line.

@@ -41,6 +41,13 @@ pub enum Request<'a> {
     /// Sends [`Reply::Said`] to everyone on the map except the sender.
     #[message(op = 20)]
     Announce(Rest<'a>),
+    /// Joins the matchmaking queue. The answer, once there is a partner, is [`Reply::Welcome`] from an arena; or
+    /// else [`Reply::Refused`].
+    #[message(op = 21)]
+    Match,
+    /// Leaves the queue, which ends the [`Match`](Self::Match) with [`Reply::Refused`], unless it is too late.
+    #[message(op = 22)]
+    Unmatch,
 }
 
 /// What the server sends.
