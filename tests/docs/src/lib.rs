@@ -24,6 +24,7 @@ pages! {
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
     guide: "docs/guide.md",
+    linda: "docs/linda.md",
     maps: "docs/maps.md",
     testing: "docs/testing.md",
     wire_format: "docs/wire-format.md",
