@@ -81,6 +81,21 @@ fn a_match_finds_a_player_who_is_travelling() {
 }
 
 #[test]
+fn a_match_that_comes_in_the_middle_of_a_journey_is_followed_when_that_ends() {
+    for (to, stalled, ending) in [(2, 2, "2"), (77, 0, "there is no such map")] {
+        let (mut sim, [ann, bob, _]) = start(0, "", [0, 1, 2]);
+        queue(&mut sim, ann);
+        sim.stall(stalled, SECOND);
+        sim.run_for(SECOND / 5 * u32::from(stalled != 0));
+        sim.send(ann, Request::Travel { map: to });
+        sim.run_for(SECOND / 5);
+        sim.send(bob, Request::Match);
+        sim.run_for(10 * SECOND);
+        assert_eq!([news(&mut sim, ann), news(&mut sim, bob)], [&[ending, "arena"][..], &["arena"]]);
+    }
+}
+
+#[test]
 fn a_player_who_has_left_the_queue_or_the_game_is_passed_over() {
     for seed in 0..20 {
         let (mut sim, [ann, bob, cat, dan]) = start(seed, "", [0, 1, 2, 3]);

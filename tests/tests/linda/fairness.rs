@@ -23,7 +23,7 @@ fn a_request_behind_a_flood_is_answered_before_most_of_it() {
 #[test]
 fn one_turn_of_the_reactor_does_a_bounded_share_of_many_floods() {
     let (mut sim, flooders) = sim_with::<40>(&[]);
-    let flood = timed('P', 1, 0, 1000, "x").frame().repeat(10_000);
+    let flood = timed('P', 1, 0, 1000, &"x".repeat(1000)).frame().repeat(2000);
     flooders.into_iter().for_each(|eve| sim.send_bytes(eve, &flood));
     while sim.stats().bytes_in < 40 * flood.len() as u64 {
         let before = sim.stats().bytes_in;

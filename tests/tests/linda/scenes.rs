@@ -150,6 +150,22 @@ fn a_tuple_goes_back_when_the_scene_that_asked_has_closed_or_restarted() {
 }
 
 #[test]
+fn an_asker_that_gives_up_leaves_no_waiter_behind() {
+    let by_players = ["cancel", "quit", "panic", "cancel; panic"].map(|give_up| ("take 1; read 1; travel 2", give_up));
+    let by_scenes = ["scene cancel", "scene panic", "close 1"].map(|give_up| ("scene take 1; take 1", give_up));
+    for (ask, give_up) in by_players.into_iter().chain(by_scenes) {
+        for_each_seed(|run| {
+            run.sim.allow_panics();
+            run.order(ask);
+            assert!(run.sim.run_until(Duration::from_secs(3), |sim| sim.stats().tuple_waiters == 2));
+            run.order(give_up);
+            run.settle();
+            assert_eq!(run.sim.stats().tuple_waiters, 0, "{give_up}");
+        });
+    }
+}
+
+#[test]
 fn a_stored_tuple_goes_back_ahead_of_later_ones_when_the_asking_hook_itself_gives_up() {
     for orders in ["take 1; take 1; cancel", "take 1; take 1; quit", "take 1; panic", "scene take 1; panic"] {
         for_each_seed(|run| {
