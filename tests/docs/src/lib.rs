@@ -25,6 +25,7 @@ pages! {
     demo: "docs/demo.md",
     guide: "docs/guide.md",
     linda_clients: "docs/linda-clients.md",
+    linda: "docs/linda.md",
     maps: "docs/maps.md",
     testing: "docs/testing.md",
     wire_format: "docs/wire-format.md",
