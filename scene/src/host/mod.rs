@@ -3,6 +3,7 @@
 mod batch;
 mod guard;
 mod input;
+mod line;
 mod log_gate;
 mod mail;
 mod map;

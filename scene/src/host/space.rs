@@ -3,6 +3,7 @@
 //! Owned by the reactor, which serves scenes and Linda clients from this one copy. At a limit it refuses the new
 //! tuple or waiter, and drops nothing.
 
+use super::line::Line;
 use crate::{Key, Tuple, TupleError};
 use mapbound_protocol::linda::{CLIENT_NUMBER_ID, Put, Verb};
 use rustc_hash::FxHashMap;
@@ -78,7 +79,7 @@ struct Stored {
 #[derive(Default)]
 struct Queue {
     /// By serial number, so that one which comes back finds its old place.
-    tuples: BTreeMap<u64, Stored>,
+    tuples: Line<Stored>,
     takers: BTreeSet<WaiterId>,
     /// All who only read. Those who read the oldest wait only while there are no tuples.
     readers: BTreeSet<WaiterId>,
@@ -148,7 +149,7 @@ impl<A: Clone> Space<A> {
         }
         book.serials += 1;
         if put.replace {
-            while let Some(&oldest) = queue.tuples.keys().next() {
+            while let Some((oldest, _)) = queue.tuples.first() {
                 book.remove(queue, &key, oldest);
             }
             queue.replaced_before = book.serials;
@@ -162,8 +163,8 @@ impl<A: Clone> Space<A> {
     #[inline]
     pub fn ask(&mut self, key: Key, verb: Verb, timeout: Duration, asker: A) -> Result<Asked, TupleError> {
         let (queue, book) = self.queue(&key)?;
-        match (verb, queue.tuples.first_key_value()) {
-            (Verb::Take, Some((&serial, _))) => {
+        match (verb, queue.tuples.first()) {
+            (Verb::Take, Some((serial, _))) => {
                 let Stored { tuple, expires } = book.remove(queue, &key, serial);
                 Ok(Asked::Found(Found { tuple, place: Some((key, serial, expires, queue.loan.clone())) }))
             }
@@ -282,7 +283,7 @@ impl<A: Clone> Book<A> {
 
     #[inline]
     fn remove(&mut self, queue: &mut Queue, key: &Key, serial: u64) -> Stored {
-        let stored = queue.tuples.remove(&serial).expect("the tuple is stored");
+        let stored = queue.tuples.remove(serial).expect("the tuple is stored");
         stored.expires.map(|expires| self.deadlines.remove(&(expires, serial)));
         self.tuples -= 1;
         self.bytes -= cost(key, &stored.tuple, queue.tuples.is_empty());
