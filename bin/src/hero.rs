@@ -11,7 +11,7 @@ use mapbound::prelude::*;
 pub struct Hero {
     /// What other clients know this player by.
     number: i32,
-    name: Name,
+    pub(crate) name: Name,
     /// The last map that was not an instance.
     home: MapId,
     pub(crate) seeker: Seeker,
@@ -69,6 +69,9 @@ impl Player for Hero {
             Request::Whisper { to, text } => self.whisper(cx, &to, text),
             Request::Match => self.seeker.join(cx),
             Request::Unmatch => self.seeker.withdraw(cx),
+            Request::Rate { bytes_per_sec } => cx.set_rate(me, (bytes_per_sec > 0).then_some(bytes_per_sec as usize)),
+            // They were meant for the map that this player has just left.
+            Request::Move { .. } | Request::Appear { .. } => {}
             Request::Login { .. } => cx.kick(me, "you are logged in already"),
         }
         Ok(())

@@ -3,20 +3,26 @@
 mod arena;
 pub mod bots;
 mod dungeon;
+mod ground;
 mod hero;
 mod login;
 mod matchmaking;
 pub mod messages;
 mod plaza;
+mod steppe;
 
 pub use hero::Hero;
 
+use mapbound::protocol::Lane;
 use mapbound::{Cli, Config, Game, Result};
 use std::process::ExitCode;
 
 /// The demo game, with its settings from `config`.
 pub fn game(config: &Config) -> Result<Game<Hero>> {
     Ok(Game::new(login::guests())
+        .lane(Lane(0), 1, 20)
+        .lane(ground::VIEW_LANE, 0, 60)
+        .blueprint(steppe::blueprint())
         .blueprint(plaza::blueprint(config)?)
         .blueprint(dungeon::blueprint(config)?)
         .blueprint(matchmaking::blueprint())

@@ -48,6 +48,27 @@ pub enum Request<'a> {
     /// Leaves the queue, which ends the [`Match`](Self::Match) with [`Reply::Refused`], unless it is too late.
     #[message(op = 22)]
     Unmatch,
+    /// Walks in a straight line, on a map that has ground. The server refuses a step that is too long or blocked by
+    /// leaving the player where it is.
+    #[message(op = 23)]
+    Move {
+        /// The client's number for this input, which comes back in its view.
+        number: u32,
+        /// Where to.
+        to: [f32; 2],
+    },
+    /// Appears on the open ground, once for each visit. Until then the player sees nothing there, and is not seen.
+    #[message(op = 24)]
+    Appear {
+        /// Where.
+        at: [f32; 2],
+    },
+    /// Asks to be sent no more than this, for the rest of the session.
+    #[message(op = 25)]
+    Rate {
+        /// 0 is the shard's default.
+        bytes_per_sec: u32,
+    },
 }
 
 /// What the server sends.
@@ -88,4 +109,8 @@ pub enum Reply<'a> {
         /// The speaker's bytes, unchanged.
         text: Rest<'a>,
     },
+    /// For the client's [`Mirror`](mapbound::protocol::view::Mirror). An entity's fields are its kind (a `byte`: 0 for
+    /// a player, 1 for an NPC) and its name (`utf`).
+    #[message(op = 110)]
+    View(Rest<'a>),
 }

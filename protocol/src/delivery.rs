@@ -17,6 +17,12 @@ impl Delivery {
     /// Droppable, in lane 0.
     pub const DROPPABLE: Self = Self { lane: Lane(0), kind: Kind::Droppable };
 
+    /// Latest-wins under `key`, in lane 0.
+    #[inline]
+    pub const fn latest(key: u64) -> Self {
+        Self { lane: Lane(0), kind: Kind::Latest(key) }
+    }
+
     /// The same kind of delivery in another lane.
     #[inline]
     #[must_use]
@@ -41,8 +47,13 @@ pub struct Lane(pub u8);
 pub enum Kind {
     /// It arrives once and in its lane's order, or the session ends with a reason.
     Reliable,
-    /// It may be dropped.
+    /// It is dropped if it would have to wait too long, or behind too much.
     Droppable,
+    /// While it waits, a newer message with the same key and lane replaces it. The last one always arrives.
+    ///
+    /// The newer one takes the older one's place, unless that would overtake a message of another kind. So in a lane
+    /// of their own, keys that change all the time still get their turns.
+    Latest(u64),
 }
 
 /// A message with the delivery chosen for one send, made by [`Encode::with_delivery`].

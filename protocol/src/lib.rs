@@ -34,6 +34,8 @@ mod delivery;
 pub mod frame;
 pub mod linda;
 mod message;
+pub mod throttle;
+pub mod view;
 
 #[cfg(feature = "charsets")]
 pub use codec::Charset;

@@ -1,10 +1,11 @@
 //! Everything that a hook can do to the world outside its own state.
 
-use crate::host::{Beat, Cause, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
+use crate::host::{Beat, Cause, Command, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
 use crate::travel::Trip;
 use crate::{Error, MapId, OrderedMap, PlayerId, Reason, Recipient, Rng, Ticket};
-use mapbound_protocol::Encode;
-use rustc_hash::FxHashSet;
+use mapbound_protocol::throttle::Room;
+use mapbound_protocol::{Encode, Lane};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
@@ -45,6 +46,8 @@ pub struct Context<P> {
     pub(crate) directory: HashMap<Recipient, PlayerId>,
     /// No message from this map to a player on it is on its way through the shard.
     pub(crate) caught_up: bool,
+    /// The players who are short of bandwidth in this tick.
+    pub(crate) rooms: FxHashMap<PlayerId, Room>,
     /// Where a tuple is encoded.
     pub(crate) scratch: Vec<u8>,
 }
@@ -101,6 +104,18 @@ impl<P> Context<P> {
         self.outbox.broadcast(&mut self.output.mail, Some(except), message);
     }
 
+    /// Sets how many bytes a second a player is sent, from the end of this tick and on any map, within
+    /// `throttle.session_bytes_per_sec_max`. `None` goes back to `throttle.session_bytes_per_sec`.
+    pub fn set_rate(&mut self, player: PlayerId, bytes_per_sec: Option<usize>) {
+        self.output.commands.push(Command::SetRate(player, bytes_per_sec));
+    }
+
+    /// For a player on this map who has a rate or a slow link: about how many bytes this tick can send in `lane`
+    /// without the player falling behind. `None` means that no limit is known.
+    pub fn room(&self, player: PlayerId, lane: Lane) -> Option<usize> {
+        self.rooms.get(&player).map(|room| room.in_lane(lane))
+    }
+
     /// Ends a player's session: once this hook has returned or, on another map, in that map's next tick. The client
     /// gets all that was sent to it, then the [farewell](crate::Player::farewell) for [`Reason::Kicked`]. Its unread
     /// input is discarded.
@@ -140,6 +155,7 @@ impl<P> Context<P> {
             commands_before_hook: 0,
             directory: HashMap::new(),
             caught_up: false,
+            rooms: FxHashMap::default(),
             scratch: Vec::new(),
         }
     }

@@ -8,6 +8,7 @@ mod events;
 #[doc(hidden)]
 pub mod host;
 mod ids;
+mod interest;
 mod name;
 mod player;
 mod players;
@@ -21,6 +22,7 @@ pub use context::Context;
 pub use events::{JobError, PlayerEvent, SceneEvent};
 pub use fastrand::Rng;
 pub use ids::{CharacterId, MapId, PlayerId, Ticket};
+pub use interest::{Entities, EntityId, Fields, Replicated, Sight, ViewSettings};
 pub use mapbound_protocol::linda::Put;
 pub use name::{Name, NameError};
 pub use player::{Player, PlayerContext};

@@ -2,6 +2,8 @@
 
 use crate::config::MapSettings;
 use crate::login::{FirstExchange, first_exchange};
+use crate::protocol::Lane;
+use crate::protocol::throttle::{LANES, LaneRule};
 use crate::{Cli, Config, Farewell, LoginContext, MapId, Player, Reason, Result, Scene, Shard, Step};
 use mapbound_scene::host::{self, Factory};
 use std::marker::PhantomData;
@@ -18,6 +20,7 @@ pub struct Game<P> {
 pub(crate) struct Parts {
     pub(crate) login: FirstExchange,
     pub(crate) plans: Vec<Plan>,
+    pub(crate) lanes: [LaneRule; LANES],
     pub(crate) farewell: fn(&Reason) -> Vec<u8>,
 }
 
@@ -35,7 +38,12 @@ impl<P: Player> Game<P> {
     /// A game whose clients start at `login`, which gets each one's first message. It runs on a login thread and
     /// may block. An `Err` or a panic is logged, and closes that connection with [`Reason::LoginFailed`].
     pub fn new(login: impl Fn(&mut LoginContext) -> Result<Step<P>> + Send + Sync + 'static) -> Self {
-        let parts = Parts { login: first_exchange(login), plans: Vec::new(), farewell: Farewell::frames::<P> };
+        let parts = Parts {
+            login: first_exchange(login),
+            plans: Vec::new(),
+            lanes: Default::default(),
+            farewell: Farewell::frames::<P>,
+        };
         Self { parts, player: PhantomData }
     }
 
@@ -54,6 +62,15 @@ impl<P: Player> Game<P> {
     #[must_use]
     pub fn blueprint(mut self, blueprint: Blueprint<P>) -> Self {
         self.parts.plans.push(blueprint.plan);
+        self
+    }
+
+    /// Sets what `lane` gets when a player cannot be sent everything: `share_percent` of the bytes for sure, and the
+    /// rest if no lane of a higher `priority` is waiting. By default a lane has priority 0 and 1%. Lanes from 7 up
+    /// are one lane.
+    #[must_use]
+    pub fn lane(mut self, lane: Lane, priority: u8, share_percent: u8) -> Self {
+        self.parts.lanes[lane.index()] = LaneRule { priority, share_percent };
         self
     }
 

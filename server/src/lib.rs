@@ -27,9 +27,10 @@ pub use login::{LoginContext, Step};
 pub use mapbound_client as client;
 pub use mapbound_protocol as protocol;
 pub use mapbound_scene::{
-    Admission, CharacterId, Context, Destination, Error, FOREVER, Failure, Farewell, Flow, JobError, Key, Leave,
-    Leaver, MapId, Name, NameError, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Put, Reason, Receipt,
-    Recipient, Result, Rng, Scene, SceneContext, SceneEvent, Ticket, TravelError, Tuple, TupleError,
+    Admission, CharacterId, Context, Destination, Entities, EntityId, Error, FOREVER, Failure, Farewell, Fields, Flow,
+    JobError, Key, Leave, Leaver, MapId, Name, NameError, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players,
+    Put, Reason, Receipt, Recipient, Replicated, Result, Rng, Scene, SceneContext, SceneEvent, Sight, Ticket,
+    TravelError, Tuple, TupleError, ViewSettings,
 };
 pub use runtime::Shard;
 pub use stats::{MapStats, Stats};

@@ -22,8 +22,10 @@ pub struct Stats {
     pub inbox_bytes: usize,
     /// Memory held by all backlogs.
     pub backlog_bytes: usize,
-    /// Droppable messages that were dropped because their client was behind.
-    pub dropped_messages: u64,
+    /// Bytes that ticks have made for players, before any were replaced or dropped.
+    pub bytes_offered: u64,
+    /// What became of those that had to wait.
+    pub throttle: crate::protocol::throttle::Counters,
     /// Closed connections, by [`Reason::label`](crate::Reason::label).
     pub closed: BTreeMap<&'static str, u64>,
     /// Hooks that returned an error.

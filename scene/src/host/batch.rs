@@ -2,6 +2,7 @@
 
 use super::{Arrival, Command, Journey, Mail, Notice, recycle};
 use crate::{PlayerId, Reason};
+use mapbound_protocol::throttle::Room;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -49,6 +50,8 @@ pub struct Input {
     pub notices: Vec<Notice>,
     pub(super) frames: Vec<u8>,
     pub(super) senders: Vec<(PlayerId, Range<usize>)>,
+    /// The players who are short of bandwidth, in a tick.
+    pub rooms: Vec<(PlayerId, Room)>,
     /// Travel.
     pub journeys: Journeys,
     /// Has the map send its players away, for this reason.
@@ -67,6 +70,7 @@ impl Input {
     }
 
     pub(super) fn clear(&mut self) {
+        recycle(&mut self.rooms);
         recycle(&mut self.frames);
         recycle(&mut self.senders);
     }

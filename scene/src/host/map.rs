@@ -132,6 +132,10 @@ impl<S: Scene> Map for Stage<S> {
 
 impl<S: Scene> Stage<S> {
     fn handle_input(&mut self, input: &mut Input) {
+        if input.beat.turn == Turn::Tick {
+            self.cx.rooms.clear();
+            self.cx.rooms.extend(input.rooms.iter().copied());
+        }
         trim(&mut input.notices);
         for notice in input.notices.drain(..) {
             self.handle_notice(notice);

@@ -181,6 +181,8 @@ pub enum Command {
     Travel(Box<Journey>, Place),
     /// The destination's answer to a journey.
     Verdict(Box<Journey>, Result<(), TravelError>),
+    /// Set the rate that a player is sent at.
+    SetRate(PlayerId, Option<usize>),
     /// Stop or resume reading a player whose held input has piled up.
     Pause(PlayerId, bool),
 }

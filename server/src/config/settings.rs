@@ -28,6 +28,7 @@ macro_rules! section {
 section!(Settings {
     net: Net = Net::default(),
     limits: Limits = Limits::default(),
+    throttle: Throttle = Throttle::default(),
     login: Login = Login::default(),
     jobs: Jobs = Jobs::default(),
     linda: Linda = Linda::default(),
@@ -60,6 +61,13 @@ section!(Limits {
     topics_per_player_max: usize = 256 => "positive",
     panics_per_client_max: usize = 3 => "positive",
     panic_ban: Duration = Duration::from_secs(300) => "duration",
+});
+
+section!(Throttle {
+    session_bytes_per_sec: Option<usize> = None => "positive",
+    session_bytes_per_sec_max: Option<usize> = None => "positive",
+    shard_bytes_per_sec: Option<usize> = None => "positive",
+    droppable_age_max: Duration = Duration::from_secs(1) => "duration",
 });
 
 section!(Login {

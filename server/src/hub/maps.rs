@@ -11,7 +11,7 @@ use crate::link::{ConnectionId, Phase};
 use crate::{Config, Failure, MapId, MapStats, PlayerId, Reason, Result, Rng, TravelError};
 use anyhow::{Context as _, ensure};
 use mapbound_scene::host::{Input, Journey, LogGate, Map, MapHandle, Opening, Place, Probe};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::{Key, KeyData, SlotMap};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
@@ -74,6 +74,8 @@ pub(super) struct MapSlot {
     pub(super) mailbox_bytes: usize,
     /// The sessions whose sockets are to be read before the next tick.
     pub(super) readers: Vec<PlayerId>,
+    /// The sessions that have a rate or a slow link, and some that have left since.
+    pub(super) throttled: FxHashSet<PlayerId>,
     /// Logins that wait to see whether a player here has gone: for the next tick, and for the one in flight.
     pub(super) rivals: [Vec<ConnectionId>; 2],
     players_max: usize,
@@ -203,6 +205,7 @@ impl Maps {
                 pending: Input::default(),
                 mailbox_bytes: 0,
                 readers: Vec::new(),
+                throttled: FxHashSet::default(),
                 rivals: Default::default(),
                 players_max: settings.players_max.unwrap_or(usize::MAX),
                 reserved: 0,

@@ -90,7 +90,7 @@ impl<N: Net> Hub<N> {
         Ok(Self {
             ticks: VecDeque::new(),
             tasks: Vec::new(),
-            links: Links::new(net, &config.settings, parts.farewell),
+            links: Links::new(net, &config.settings, &parts),
             logins: Logins::new(parts.login),
             sessions: Sessions::default(),
             maps: Maps::new(parts.plans, config, seed)?,
@@ -150,6 +150,7 @@ impl<N: Net> Hub<N> {
 
     /// Does all that is due. It follows every batch of events.
     pub(crate) fn handle_time(&mut self) {
+        self.links.drain_due();
         for ready in self.links.poll_postponed() {
             self.handle_ready(ready);
         }

@@ -95,6 +95,22 @@ impl<N: Net> Hub<N> {
         self.sessions.mark_readable(id, &mut self.maps);
         self.links.set_deadline(connection, self.now() + self.settings.net.idle_timeout);
         self.links.assign(connection, id, self.maps.slots[map].phase);
+        self.set_rate(id, None);
+    }
+
+    pub(super) fn set_rate(&mut self, player: PlayerId, bytes_per_sec: Option<usize>) {
+        if let Some(session) = self.sessions.get(player) {
+            self.links.set_rate(session.connection, bytes_per_sec);
+            self.note_throttling(player);
+        }
+    }
+
+    /// Has the player's map told of its room before each tick, if it is throttled.
+    #[inline]
+    pub(super) fn note_throttling(&mut self, player: PlayerId) {
+        if let Some(session) = self.sessions.get(player).filter(|session| self.links.is_throttled(session.connection)) {
+            self.maps.slots[session.map].throttled.insert(player);
+        }
     }
 
     pub(super) fn move_session(&mut self, player: PlayerId, to: MapKey) {
@@ -108,6 +124,7 @@ impl<N: Net> Hub<N> {
         if self.links.owner(session.connection) == Some(Owner::Session(player)) {
             self.links.assign(session.connection, player, slot.phase);
         }
+        self.note_throttling(player);
     }
 
     /// Moves what a listed player has sent into the input of `map`, within the player's budget.

@@ -25,6 +25,9 @@ impl<N: Net> Hub<N> {
                 }
                 self.read_players(tick.key);
             }
+            if turn == Turn::Tick {
+                self.measure_rooms(tick.key);
+            }
             self.maps.slots[tick.key].load(&mut tick, turn, self.links.now);
             self.ticks.push_back(tick);
         }
@@ -37,6 +40,16 @@ impl<N: Net> Hub<N> {
             self.read_session(self.maps.slots[key].readers[index], key);
         }
         self.maps.slots[key].readers.drain(..listed);
+    }
+
+    /// Tells a map how much each of its throttled players can be sent.
+    fn measure_rooms(&mut self, key: MapKey) {
+        let MapSlot { throttled, pending, timing, .. } = &mut self.maps.slots[key];
+        throttled.retain(|&player| {
+            let Some(session) = self.sessions.get(player).filter(|session| session.map == key) else { return false };
+            pending.rooms.extend(self.links.room(session.connection, timing.pace.period).map(|room| (player, room)));
+            self.links.is_throttled(session.connection)
+        });
     }
 
     pub(super) fn finish_turn(&mut self, mut tick: Box<Tick>) {
@@ -64,6 +77,7 @@ impl<N: Net> Hub<N> {
         for parcel in output.mail.parcels() {
             if let Some(session) = self.sessions.get(parcel.to()) {
                 self.links.send_parcel(session.connection, parcel);
+                self.note_throttling(parcel.to());
             }
         }
         self.links.stats.hook_errors += output.errors;
@@ -97,6 +111,7 @@ impl<N: Net> Hub<N> {
             Command::Publish(topic, message) => self.publish(&topic, &message),
             Command::Travel(journey, place) => self.apply(*journey, place),
             Command::Verdict(journey, verdict) => self.handle_verdict(*journey, verdict),
+            Command::SetRate(player, rate) => self.set_rate(player, rate),
             Command::Pause(player, paused) => self.sessions.set_paused(player, paused, &mut self.maps),
         }
         self.answer_waiters();

@@ -45,14 +45,20 @@ impl<N: Net> Links<N> {
 
     /// Closes once everything sent so far, and then `farewell`, has been written. Only the first reason counts.
     pub(crate) fn close_with(&mut self, id: ConnectionId, reason: &Reason, farewell: &[u8]) {
-        let Some(connection) = self.table.get_mut(id).filter(|it| it.owner != Owner::Closing) else { return };
+        if self.owner(id).is_none_or(|owner| owner == Owner::Closing) {
+            return;
+        }
+        // Last words do not wait for the rate, and are not charged to the shard's, which would silence the others.
+        self.commit(id, usize::MAX);
+        let connection = &mut self.table[id];
+        connection.flow = None;
         let owner = std::mem::replace(&mut connection.owner, Owner::Closing);
         self.net.note_close(&mut connection.socket, reason);
         self.stats.inbox_bytes -= connection.inbox.memory();
         connection.inbox.discard();
         if !connection.mute {
             self.stats.backlog_bytes -= connection.backlog.memory();
-            connection.backlog.push_last(farewell);
+            connection.backlog.extend(farewell);
             self.stats.backlog_bytes += connection.backlog.memory();
         }
         let done = *reason == Reason::Disconnected && connection.backlog.is_empty();
@@ -86,17 +92,18 @@ impl<N: Net> Links<N> {
         }
     }
 
-    /// Closes now, giving up the backlog, and leaves word for the owner.
+    /// Closes now, giving up what is waiting, and leaves word for the owner.
     pub(super) fn evict(&mut self, id: ConnectionId, reason: Reason) {
-        let Connection { backlog, inbox, owner, mute, .. } = &mut self.table[id];
-        let owner = *owner;
-        self.stats.backlog_bytes -= backlog.memory();
-        backlog.abandon();
-        if owner == Owner::Linda {
-            self.stats.inbox_bytes -= inbox.memory();
-            (*inbox, *backlog, *mute) = (Inbox::default(), Backlog::default(), true);
+        let connection = &mut self.table[id];
+        let owner = connection.owner;
+        self.stats.backlog_bytes -= connection.output_memory();
+        connection.flow = None;
+        // Only a session's backlog is sure to be small. Another's cannot be cut, since it may end anywhere in a frame.
+        if owner == Owner::Linda || (owner == Owner::Login && !connection.backlog.is_empty()) {
+            self.stats.inbox_bytes -= connection.inbox.memory();
+            (connection.inbox, connection.backlog, connection.mute) = (Inbox::default(), Backlog::default(), true);
         }
-        self.stats.backlog_bytes += backlog.memory();
+        self.stats.backlog_bytes += connection.output_memory();
         match owner {
             Owner::Closing => return self.remove(id),
             Owner::Linda => {}

@@ -4,6 +4,7 @@
 
 mod backlog;
 mod closing;
+mod flow;
 mod inbox;
 mod net;
 mod send;
@@ -12,8 +13,10 @@ pub(crate) use inbox::Progress;
 pub(crate) use net::{Net, Phase, Ready, Watch};
 
 use crate::config::Settings;
+use crate::game::Parts;
 use crate::{PlayerId, Reason, Stats};
 use backlog::Backlog;
+use flow::{Flow, Throttle};
 use inbox::{Allowance, Inbox, Pass};
 use mapbound_scene::host::LogGate;
 use slotmap::SlotMap;
@@ -48,6 +51,8 @@ struct Connection<S> {
     socket: S,
     inbox: Inbox,
     backlog: Backlog,
+    /// Only a session that is throttled has one.
+    flow: Option<Box<Flow>>,
     owner: Owner,
     watch: Watch,
     /// Nothing more can be written: the stream has been finished, or has broken.
@@ -77,6 +82,7 @@ pub(crate) struct Links<N: Net> {
     admitted: usize,
     per_address: HashMap<IpAddr, usize>,
     settings: Settings,
+    throttle: Throttle,
     allowance: Allowance,
     linda_allowance: Allowance,
     farewells: Vec<(&'static Reason, Vec<u8>)>,
@@ -86,7 +92,7 @@ pub(crate) struct Links<N: Net> {
 }
 
 impl<N: Net> Links<N> {
-    pub(crate) fn new(net: N, settings: &Settings, farewell: fn(&Reason) -> Vec<u8>) -> Self {
+    pub(crate) fn new(net: N, settings: &Settings, &Parts { farewell, lanes, .. }: &Parts) -> Self {
         Self {
             net,
             stats: Stats::default(),
@@ -99,6 +105,7 @@ impl<N: Net> Links<N> {
             admitted: 0,
             per_address: HashMap::new(),
             settings: settings.clone(),
+            throttle: Throttle::new(settings, lanes),
             allowance: Allowance::new(&settings.limits),
             linda_allowance: Allowance::for_linda(settings.linda.frame_bytes_max),
             farewells: Reason::FIXED.iter().map(|reason| (reason, farewell(reason))).collect(),
@@ -119,6 +126,7 @@ impl<N: Net> Links<N> {
             socket,
             inbox: Inbox::default(),
             backlog: Backlog::default(),
+            flow: None,
             owner: if port == Port::Game { Owner::Login } else { Owner::Linda },
             watch: Watch::default(),
             mute: false,
@@ -253,7 +261,7 @@ impl<N: Net> Links<N> {
 
     pub(crate) fn next_wake(&self) -> Option<Duration> {
         let postponed = (!self.postponed.is_empty()).then_some(self.postponed_until);
-        self.deadlines.first().map(|first| first.0).into_iter().chain(postponed).min()
+        self.deadlines.first().map(|first| first.0).into_iter().chain(postponed).chain(self.throttle.next_wake()).min()
     }
 
     /// Closes the socket now.
@@ -261,7 +269,7 @@ impl<N: Net> Links<N> {
         let Some(connection) = self.table.remove(id) else { return };
         self.deadlines.remove(&(connection.deadline, id));
         self.stats.inbox_bytes -= connection.inbox.memory();
-        self.stats.backlog_bytes -= connection.backlog.memory();
+        self.stats.backlog_bytes -= connection.output_memory();
         self.admitted -= usize::from(connection.admitted);
         if let Some(key) = household(connection.address).filter(|_| connection.admitted) {
             let left = self.per_address.remove(&key).expect("an admitted connection is counted") - 1;

@@ -1,7 +1,7 @@
-//! Writes to connections: straight from a tick's buffers if the socket takes it, through the backlog if not.
+//! Writes to connections: straight from a tick's buffers if the socket takes it, and later if not.
 
 use super::{Connection, ConnectionId, Links, Net, Owner, Watch};
-use crate::protocol::{Delivery, frame};
+use crate::config::Settings;
 use crate::{Reason, Stats};
 use mapbound_scene::host::Parcel;
 use std::io::{ErrorKind, IoSlice};
@@ -22,6 +22,12 @@ impl<N: Net> Links<N> {
             slices[count % SLICES_MAX] = IoSlice::new(slice);
             (count, total) = (count + 1, total + slice.len());
         }
+        self.stats.bytes_offered += total as u64;
+        if let Some(flow) = &mut connection.flow
+            && !(flow.queue.is_empty() && self.throttle.credit(flow, self.now) >= total)
+        {
+            return self.enqueue(id, parcel.frames());
+        }
         let mut write = |slices: &[IoSlice]| connection.write_ahead(&mut self.net, &mut self.stats, slices);
         let written = if count == 1 || (count <= SLICES_MAX && total > COPY_BYTES_MAX) {
             write(&slices[..count])
@@ -30,20 +36,43 @@ impl<N: Net> Links<N> {
             write(&[IoSlice::new(joined)])
         };
         if written < total {
-            self.queue(id, parcel.frames(), written);
+            self.keep_rest(id, parcel, written);
+        } else if let Some(flow) = &mut connection.flow {
+            self.throttle.spend(flow, total);
         }
     }
 
-    /// Sends whole reliable frames.
-    pub(crate) fn send(&mut self, id: ConnectionId, mut frames: &[u8]) {
+    /// Commits the rest of the frame that the socket took a part of, and queues those after it.
+    #[cold]
+    fn keep_rest(&mut self, id: ConnectionId, parcel: Parcel, written: usize) {
+        let (connection, mut frames, mut committed) = (&mut self.table[id], parcel.frames(), 0);
+        self.stats.backlog_bytes -= connection.output_memory();
+        while committed < written
+            && let Some((frame, _)) = frames.next()
+        {
+            connection.backlog.extend(frame.get(written - committed..).unwrap_or_default());
+            committed += frame.len();
+        }
+        self.stats.backlog_bytes += connection.output_memory();
+        connection.flow.iter_mut().for_each(|flow| self.throttle.spend(flow, committed));
+        self.enqueue(id, frames);
+    }
+
+    /// Sends whole frames to a connection that has no session, and so no throttle.
+    pub(crate) fn send(&mut self, id: ConnectionId, frames: &[u8]) {
         let Some(connection) = self.table.get_mut(id).filter(|it| it.is_heard() && !frames.is_empty()) else { return };
-        let written = connection.write_ahead(&mut self.net, &mut self.stats, &[IoSlice::new(frames)]);
-        if written < frames.len() {
-            let each = std::iter::from_fn(|| {
-                let (_, after) = frame::split(frames, usize::MAX).ok()??;
-                frames.split_off(..frames.len() - after.len()).map(|frame| (frame, Delivery::RELIABLE))
-            });
-            self.queue(id, each, written);
+        let rest = &frames[connection.write_ahead(&mut self.net, &mut self.stats, &[IoSlice::new(frames)])..];
+        let Settings { linda, limits, .. } = &self.settings;
+        let bytes_max =
+            if connection.owner == Owner::Linda { linda.backlog_bytes_max } else { limits.backlog_bytes_max };
+        if connection.backlog.len() >= bytes_max {
+            self.evict(id, Reason::SlowReader);
+        } else if !rest.is_empty() && !connection.mute {
+            self.stats.backlog_bytes -= connection.output_memory();
+            connection.backlog.extend(rest);
+            self.stats.backlog_bytes += connection.output_memory();
+            self.watch_backlog(id);
+            self.limit_backlogs();
         }
     }
 
@@ -60,48 +89,44 @@ impl<N: Net> Links<N> {
         !self.table[id].backlog.is_empty()
     }
 
-    #[cold]
-    fn queue<'a>(&mut self, id: ConnectionId, frames: impl Iterator<Item = (&'a [u8], Delivery)>, written: usize) {
-        let Connection { backlog, owner, mute: false, .. } = &mut self.table[id] else { return };
-        let (before, limits) = (backlog.memory(), &self.settings.limits);
-        let was_empty = backlog.is_empty();
-        let bytes_max =
-            if *owner == Owner::Linda { self.settings.linda.backlog_bytes_max } else { limits.backlog_bytes_max };
-        let pushed = backlog.push(frames, written, limits, bytes_max, &mut self.stats.dropped_messages);
-        self.stats.backlog_bytes += backlog.memory() - before;
-        if pushed.is_err() {
-            self.evict(id, Reason::SlowReader);
-        } else if self.stats.backlog_bytes > limits.backlog_total_bytes_max {
-            self.shed(limits.backlog_total_bytes_max, |connection| connection.backlog.memory());
-        }
-        if was_empty {
-            self.watch_backlog(id);
+    pub(super) fn limit_backlogs(&mut self) {
+        if self.stats.backlog_bytes > self.settings.limits.backlog_total_bytes_max {
+            self.shed(self.settings.limits.backlog_total_bytes_max, Connection::output_memory);
         }
     }
 
-    /// Writes as much of the backlog as the socket takes.
+    /// Writes as much of what is waiting as the socket takes.
     pub(super) fn flush(&mut self, id: ConnectionId) {
-        let connection = &mut self.table[id];
-        if !connection.backlog.is_empty() {
-            let mut backlog = std::mem::take(&mut connection.backlog);
-            self.stats.backlog_bytes -= backlog.memory();
-            let written = connection.write_ahead(&mut self.net, &mut self.stats, &backlog.slices());
-            if !connection.mute {
-                backlog.consume(written);
-                self.stats.backlog_bytes += backlog.memory();
-                connection.backlog = backlog;
-            }
-            // A Linda client that has been answered has a deadline only while it is being closed.
-            let ending = connection.owner == Owner::Linda && self.deadlines.contains(&(connection.deadline, id));
-            if written > 0 && (connection.owner == Owner::Closing || ending) && !self.stopping {
-                self.set_deadline(id, self.now + self.settings.net.close_timeout);
-            }
+        let Some(Connection { owner, deadline, .. }) = self.table.get(id) else { return };
+        // A Linda client that has been answered has a deadline only while it is being closed.
+        let ending = *owner == Owner::Closing || (*owner == Owner::Linda && self.deadlines.contains(&(*deadline, id)));
+        if self.write_backlog(id) > 0 && ending && !self.stopping {
+            self.set_deadline(id, self.now + self.settings.net.close_timeout);
         }
+        self.drain(id);
         self.watch_backlog(id);
     }
 
+    /// Writes once, and tells how much was taken. A broken link loses all that was waiting for it.
+    pub(super) fn write_backlog(&mut self, id: ConnectionId) -> usize {
+        let Some(connection) = self.table.get_mut(id).filter(|it| !it.backlog.is_empty()) else { return 0 };
+        self.stats.backlog_bytes -= connection.output_memory();
+        let mut backlog = std::mem::take(&mut connection.backlog);
+        let slices = backlog.slices();
+        let written =
+            connection.write_ahead(&mut self.net, &mut self.stats, &slices[..1 + usize::from(!slices[1].is_empty())]);
+        backlog.consume(written);
+        if connection.mute {
+            connection.flow = None
+        } else {
+            connection.backlog = backlog
+        }
+        self.stats.backlog_bytes += connection.output_memory();
+        written
+    }
+
     /// Asks to be woken for room to write, only while there is a backlog.
-    fn watch_backlog(&mut self, id: ConnectionId) {
+    pub(super) fn watch_backlog(&mut self, id: ConnectionId) {
         let Some(Connection { watch, backlog, .. }) = self.table.get(id) else { return };
         if watch.writable == backlog.is_empty() {
             self.rewatch(id, Watch { writable: !watch.writable, ..*watch });
@@ -110,7 +135,12 @@ impl<N: Net> Links<N> {
 }
 
 impl<S> Connection<S> {
-    fn is_heard(&self) -> bool {
+    /// The memory of what waits to be written.
+    pub(super) fn output_memory(&self) -> usize {
+        self.backlog.memory() + self.flow.as_ref().map_or(0, |flow| flow.queue.memory())
+    }
+
+    pub(super) fn is_heard(&self) -> bool {
         !self.mute && self.owner != Owner::Closing
     }
 

@@ -5,10 +5,10 @@ mod calls {
     /// A write to a closed socket must be an error, not a signal.
     pub(crate) const SEND_FLAGS: i32 = libc::MSG_NOSIGNAL;
 
-    /// Keeps a slow client's output in its backlog, where it is counted and can be dropped. Without this the
+    /// Keeps a slow client's output in its queue, where it is counted and can be replaced. Without this the
     /// kernel takes up to 4 MiB for each.
     pub(crate) fn limit_unsent(socket: &socket2::Socket) -> std::io::Result<()> {
-        socket.set_tcp_notsent_lowat(64 * 1024)
+        socket.set_tcp_notsent_lowat(16 * 1024)
     }
 }
 

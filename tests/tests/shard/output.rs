@@ -90,7 +90,7 @@ fn droppable_messages_are_dropped_only_for_a_client_that_is_behind() {
 
     talker.send(Order::Emote(Rest(b"caught up")));
     assert_eq!(behind.hear(), Heard::Emoted(0, b"caught up".into()));
-    assert_eq!(server.stats().dropped_messages, 5);
+    assert_eq!(server.stats().throttle.dropped_messages, 5);
     server.assert_closed(&[]);
 }
 
@@ -101,5 +101,5 @@ fn one_large_tick_does_not_put_a_client_behind() {
     peer.write(&[Order::Pour(1000, 1000), Order::Emote(Rest(b"wave"))].map(frame).concat());
     peer.expect_lines(1000, 1000);
     assert_eq!(peer.hear(), Heard::Emoted(0, b"wave".into()));
-    assert_eq!(server.stats().dropped_messages, 0);
+    assert_eq!(server.stats().throttle.dropped_messages, 0);
 }

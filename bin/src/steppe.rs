@@ -1,0 +1,58 @@
+//! The steppe: open ground with nothing on it, for crowds.
+
+use crate::Hero;
+use crate::ground::{self, Figure};
+use crate::messages::Request;
+use mapbound::Entities;
+use mapbound::prelude::*;
+
+const NUMBER: u32 = 100_004;
+
+/// Each coordinate lies from 0 to this.
+const SIDE: f32 = 4096.0;
+
+struct Steppe {
+    figures: Entities<Figure>,
+}
+
+fn is_inside(point: [f32; 2]) -> bool {
+    point.iter().all(|axis| (0.0..=SIDE).contains(axis))
+}
+
+impl Scene for Steppe {
+    type Player = Hero;
+
+    fn on_message(
+        &mut self,
+        cx: &mut SceneContext<Self>,
+        players: &mut Players<Hero>,
+        from: PlayerId,
+        request: Request,
+    ) -> Result<Flow> {
+        match request {
+            Request::Move { number, to } => {
+                ground::step(&mut self.figures, cx, from, (number, to), |_, to| is_inside(to));
+            }
+            Request::Appear { at } if is_inside(at) && self.figures.of(from).is_none() => {
+                self.figures.join(from, at, Figure::new(players[from].name.as_str(), false));
+            }
+            Request::Appear { .. } => cx.send(from, crate::hero::refusal("you can appear once, within the steppe")),
+            _ => return Ok(Flow::Pass),
+        }
+        Ok(Flow::Done)
+    }
+
+    fn on_tick(&mut self, cx: &mut SceneContext<Self>, _: &mut Players<Hero>) -> Result {
+        self.figures.replicate(cx);
+        Ok(())
+    }
+
+    fn on_leave(&mut self, cx: &mut SceneContext<Self>, _: &mut Players<Hero>, leaver: Leaver<Hero>) -> Result {
+        self.figures.leave(cx, leaver.id);
+        Ok(())
+    }
+}
+
+pub(crate) fn blueprint() -> Blueprint<Hero> {
+    Blueprint::new("steppe", |_| Ok(Steppe { figures: ground::figures()? })).maps([NUMBER]).sleep_when_empty()
+}
