@@ -167,7 +167,7 @@ impl<P> Context<P> {
     }
 
     /// Registers a timer that is due after `delay`, or with no delay an awaited answer.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn wait(&mut self, owner: Owner, delay: Option<Duration>, wait: Wait<P>) -> Ticket {
         let ticket = self.new_ticket(owner);
         // A timer's hook must not run in the tick that set it, even if timers are still to come in it.

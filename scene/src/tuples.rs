@@ -121,7 +121,7 @@ impl<P> Context<P> {
         self.request(request)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn ask(
         &mut self,
         owner: Option<PlayerId>,

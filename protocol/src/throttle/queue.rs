@@ -1,7 +1,7 @@
 //! One session's frames that have to wait, where they can still be reordered, replaced or dropped.
 
 use super::{LANES, Policy};
-use crate::{Delivery, Kind};
+use crate::{Delivery, Kind, Lane};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -38,7 +38,7 @@ pub struct Overflow;
 #[derive(Debug)]
 struct Entry {
     bytes: Vec<u8>,
-    kind: Kind,
+    delivery: Delivery,
     queued_at: Duration,
 }
 
@@ -47,7 +47,7 @@ struct LaneQueue {
     /// By serial number.
     entries: BTreeMap<u64, Entry>,
     /// The entry of each latest-wins key.
-    latest: BTreeMap<u64, u64>,
+    latest: BTreeMap<(Lane, u64), u64>,
     /// The newest entry that is not latest-wins. Nothing may be replaced ahead of it.
     barrier: u64,
     serials: u64,
@@ -98,22 +98,23 @@ impl Queue {
         self.expire(now, policy, counters);
         // Only what earlier flushes left shows that a lane is behind: one large tick does not.
         let behind = self.bytes_by_lane().map(|bytes| bytes as usize >= policy.droppable_bytes_max);
-        for (frame, Delivery { lane, kind }) in frames {
-            let (index, full) = (lane.index(), self.bytes() >= policy.bytes_max);
+        for (frame, delivery) in frames {
+            let (kind, index, full) = (delivery.kind, delivery.lane.index(), self.bytes() >= policy.bytes_max);
             if kind == Kind::Droppable && (full || behind[index]) {
                 counters.drop(frame);
                 continue;
             }
             self.lanes.resize_with(self.lanes.len().max(index + 1), LaneQueue::default);
             let lane = &mut self.lanes[index];
-            let replaced = if let Kind::Latest(key) = kind { lane.latest.get(&key).copied() } else { None };
+            let replaced =
+                if let Kind::Latest(key) = kind { lane.latest.get(&(delivery.lane, key)).copied() } else { None };
             if full && replaced.is_none_or(|old| lane.entries[&old].bytes.len() < frame.len()) {
                 return Err(Overflow);
             }
             counters.replaced_bytes += replaced.map_or(0, |old| lane.remove(old).len() as u64);
             counters.queued_bytes += frame.len() as u64;
             // Keeping its place lets a key through however often it changes, but only past other such keys.
-            lane.insert(replaced.filter(|&old| old > lane.barrier), frame, kind, now);
+            lane.insert(replaced.filter(|&old| old > lane.barrier), frame, delivery, now);
         }
         Ok(())
     }
@@ -169,7 +170,8 @@ impl Queue {
 
     /// Drops the old frames at the head of each lane, and lets go of the lanes once all are empty.
     fn expire(&mut self, now: Duration, policy: &Policy, counters: &mut Counters) {
-        let is_old = |entry: &Entry| entry.kind == Kind::Droppable && now - entry.queued_at > policy.droppable_age_max;
+        let is_old =
+            |entry: &Entry| entry.delivery.kind == Kind::Droppable && now - entry.queued_at > policy.droppable_age_max;
         for lane in &mut self.lanes {
             while let Some((&first, _)) = lane.entries.first_key_value().filter(|(_, entry)| is_old(entry)) {
                 counters.drop(&lane.remove(first));
@@ -182,27 +184,28 @@ impl Queue {
 }
 
 impl LaneQueue {
-    fn insert(&mut self, place: Option<u64>, frame: &[u8], kind: Kind, queued_at: Duration) {
+    fn insert(&mut self, place: Option<u64>, frame: &[u8], delivery: Delivery, queued_at: Duration) {
         self.bytes += frame.len();
-        if let Some(Entry { bytes, kind: Kind::Reliable, .. }) = self.entries.values_mut().next_back()
-            && kind == Kind::Reliable
+        if let Some(Entry { bytes, delivery: Delivery { kind: Kind::Reliable, .. }, .. }) =
+            self.entries.values_mut().next_back()
+            && delivery.kind == Kind::Reliable
             && bytes.len() + frame.len() <= RUN_BYTES_MAX
         {
             return bytes.extend_from_slice(frame);
         }
         self.serials += 1;
         let serial = place.unwrap_or(self.serials);
-        match kind {
-            Kind::Latest(key) => _ = self.latest.insert(key, serial),
+        match delivery.kind {
+            Kind::Latest(key) => _ = self.latest.insert((delivery.lane, key), serial),
             Kind::Reliable | Kind::Droppable => self.barrier = serial,
         }
-        self.entries.insert(serial, Entry { bytes: frame.to_vec(), kind, queued_at });
+        self.entries.insert(serial, Entry { bytes: frame.to_vec(), delivery, queued_at });
     }
 
     fn remove(&mut self, serial: u64) -> Vec<u8> {
-        let Entry { bytes, kind, .. } = self.entries.remove(&serial).expect("the entry is waiting");
-        if let Kind::Latest(key) = kind {
-            self.latest.remove(&key);
+        let Entry { bytes, delivery, .. } = self.entries.remove(&serial).expect("the entry is waiting");
+        if let Kind::Latest(key) = delivery.kind {
+            self.latest.remove(&(delivery.lane, key));
         }
         self.bytes -= bytes.len();
         bytes

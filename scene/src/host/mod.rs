@@ -43,8 +43,8 @@ fn recycle<T>(buffer: &mut Vec<T>) {
 
 /// Does the same for a buffer that is emptied by draining. It must be called while the buffer is still full.
 fn trim<T>(buffer: &mut Vec<T>) {
-    const KEPT_BYTES: usize = 4096;
-    if buffer.capacity() > 4 * buffer.len().max(KEPT_BYTES / size_of::<T>()) {
+    const KEPT_BYTES: usize = 128;
+    if buffer.capacity() > 4 * buffer.len().max(KEPT_BYTES.div_ceil(size_of::<T>())) {
         buffer.shrink_to(buffer.capacity() / 2);
     }
 }

@@ -228,7 +228,7 @@ impl<A: Clone> Space<A> {
         self.book.answers.pop_front()
     }
 
-    #[inline]
+    #[inline(always)]
     fn queue(&mut self, key: &Key) -> Result<(&mut Queue, &mut Book<A>), TupleError> {
         if *key == Key::Id(CLIENT_NUMBER_ID) || name_bytes(key) > NAME_BYTES_MAX {
             return Err(TupleError::BadKey);
@@ -254,7 +254,7 @@ impl<A: Clone> Book<A> {
     }
 
     /// Shows a tuple to the readers, and gives it to the oldest taker or else stores it.
-    #[inline]
+    #[inline(always)]
     fn offer(&mut self, queue: &mut Queue, key: Key, serial: u64, stored: Stored, newly_written: bool) {
         if !queue.readers.is_empty() {
             queue.readers.retain(|&id| self.show(id, &stored.tuple, newly_written));
@@ -281,7 +281,7 @@ impl<A: Clone> Book<A> {
         ended.and_then(|id| self.dequeue(id)).is_none()
     }
 
-    #[inline]
+    #[inline(always)]
     fn remove(&mut self, queue: &mut Queue, key: &Key, serial: u64) -> Stored {
         let stored = queue.tuples.remove(serial).expect("the tuple is stored");
         stored.expires.map(|expires| self.deadlines.remove(&(expires, serial)));

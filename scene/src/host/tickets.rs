@@ -42,7 +42,7 @@ impl<T> Tickets<T> {
     }
 
     /// Adds a ticket, and tells how many its owner then has.
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&mut self, ticket: Ticket, value: T) -> usize {
         let slot = self.next_slot();
         if slot != ticket.slot {
@@ -63,7 +63,7 @@ impl<T> Tickets<T> {
         self.find(ticket).map(|slot| &mut self.slots[slot as usize].value)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, ticket: Ticket) -> Option<T> {
         let slot = self.find(ticket)?;
         if slot != ticket.slot {

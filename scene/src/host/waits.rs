@@ -1,7 +1,7 @@
 //! The timers and awaited answers of one map's scene and players.
 //!
 //! A tick looks only at the earliest timer, so waiting ones cost nothing. What a player waits for leaves the map
-//! with that player.
+//! with that player. Inlining is forced where a call would copy a wait through the stack, which stalls the processor.
 
 use super::guard::discard;
 use super::tickets::Tickets;
@@ -98,7 +98,7 @@ impl<P> Waits<P> {
     }
 
     /// Adds a wait, as a timer if it has a `due` time. Tells how many its owner then has.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn insert(&mut self, ticket: Ticket, wait: Wait<P>, due: Option<Duration>) -> usize {
         if wait.holds_input {
             *self.holds.entry(ticket.owner()).or_default() += 1;
@@ -109,7 +109,7 @@ impl<P> Waits<P> {
         self.open.insert(ticket, Wait { slot, ..wait })
     }
 
-    #[inline]
+    #[inline(always)]
     fn remove(&mut self, ticket: Ticket) -> Option<Wait<P>> {
         let wait = self.open.remove(ticket)?;
         wait.slot.map(|slot| self.timers.remove(slot));
@@ -121,7 +121,7 @@ impl<P> Waits<P> {
     }
 
     /// Closes a request for a tuple, if it is still open.
-    #[inline]
+    #[inline(always)]
     pub(super) fn take_tuple_call(&mut self, ticket: Ticket) -> Option<(TupleCall<P>, Option<PlayerId>)> {
         let wait = self.remove(ticket)?;
         if let Maker::Tuple(call) = wait.maker { Some((call, wait.asked_by)) } else { None }

@@ -52,7 +52,7 @@ impl<N: Net> Hub<N> {
         Some((player, self.sessions.get(player)?.map))
     }
 
-    #[inline]
+    #[inline(always)]
     fn post(&mut self, map: Result<MapKey, Failure>, letter: Letter) {
         let key = match map {
             Ok(key) => key,
@@ -111,7 +111,7 @@ impl<N: Net> Hub<N> {
     }
 
     /// Settles a ticket, on whichever map now holds its owner.
-    #[inline]
+    #[inline(always)]
     pub(super) fn post_to_asker(&mut self, ticket: Ticket, body: Body) {
         let found = match ticket.owner() {
             Some(player) => self.sessions.get(player).map(|session| session.map),

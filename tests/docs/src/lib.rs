@@ -20,6 +20,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
+    bandwidth: "docs/bandwidth.md",
     bots: "docs/bots.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
