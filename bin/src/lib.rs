@@ -3,6 +3,7 @@
 mod arena;
 pub mod bots;
 mod dungeon;
+mod field;
 mod ground;
 mod hero;
 mod login;
@@ -22,6 +23,7 @@ pub fn game(config: &Config) -> Result<Game<Hero>> {
     Ok(Game::new(login::guests())
         .lane(Lane(0), 1, 20)
         .lane(ground::VIEW_LANE, 0, 60)
+        .blueprint(field::blueprint(config)?)
         .blueprint(steppe::blueprint())
         .blueprint(plaza::blueprint(config)?)
         .blueprint(dungeon::blueprint(config)?)
