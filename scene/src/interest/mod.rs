@@ -130,7 +130,7 @@ impl<S: Replicated, const D: usize> Entities<S, D> {
         let ViewSettings { radius, steps_per_unit, .. } = settings;
         let steps = radius * steps_per_unit;
         // Rounding two positions to steps can add up to two to the distance between them.
-        let (enters, stays) = (steps.ceil() as i64 + 2, (steps * STAYS_WITHIN) as i64);
+        let (enters, stays) = ((steps.ceil() + 2.0) as i64, (steps * STAYS_WITHIN) as i64);
         let layout =
             Layout::new(D, (stays.max(enters)) as u32, steps_per_unit).filter(|_| (20.0..=950e3).contains(&steps));
         let Some(layout) = layout else {
