@@ -55,7 +55,7 @@ impl<S: Replicated, const D: usize> Entities<S, D> {
         self.round += 1;
         self.active.retain(|&index| {
             let (slot, motion) = (&mut self.slots[index as usize], &self.motions[index as usize]);
-            if motion.exists && std::mem::replace(&mut slot.watched, slot.watchers > 0) != slot.watched {
+            if std::mem::replace(&mut slot.watched, slot.watchers > 0) != slot.watched {
                 let id = EntityId { slot: index, generation: slot.generation };
                 self.sights.push(if slot.watched { Sight::Watched(id) } else { Sight::Unwatched(id) });
             }
