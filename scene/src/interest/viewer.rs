@@ -12,9 +12,9 @@ use mapbound_protocol::view::{Header, Pages, Steps};
 const HEADER_BYTES: usize = 64;
 const HEADER_SHARE: usize = 32;
 
-/// The least that a spawn takes, and about what an update of fields does.
+/// The least that a spawn takes, and about what a field in an update does besides its value.
 const SPAWN_BYTES_MIN: usize = 6;
-const FIELDS_BYTES: usize = 16;
+const FIELD_BYTES: usize = 6;
 
 /// How many degrees of urgency there are. Eight of them double the rate of updates.
 const DEGREES: usize = 256;
@@ -132,7 +132,7 @@ impl Viewer {
             }
             Some(room) => {
                 // Newcomers and those in view are each sure of half, so that neither starves.
-                let wanted = self.rank(world);
+                let wanted = self.rank(player, world);
                 let for_spawns = room.saturating_sub(wanted.iter().sum()).max(room.div_ceil(2));
                 self.spawn(player, world, for_spawns, scratch, pages);
                 self.refresh(player, world, cut(&wanted, room.saturating_sub(pages.bytes()).max(room.min(1))), pages);
@@ -219,7 +219,7 @@ impl Viewer {
     ///
     /// Urgency is the wait over the distance. So an entity twice as far is updated half as often, and any gets its
     /// turn in the end.
-    fn rank<S, const D: usize>(&mut self, world: &World<S, D>) -> [usize; DEGREES] {
+    fn rank<S: Replicated, const D: usize>(&mut self, player: PlayerId, world: &World<S, D>) -> [usize; DEGREES] {
         let (at, mut wanted) = (world.motions[self.own as usize].at, [0; DEGREES]);
         let (edge, close) = (world.reach.stays.pow(2) as f32, (world.reach.stays as f32 / 8.0).powi(2));
         let move_bytes = 1 + world.reach.layout.position_bytes();
@@ -230,8 +230,12 @@ impl Viewer {
             // A float's top bits are its logarithm.
             let degree = (squared.to_bits().saturating_sub(1f32.to_bits()) >> 21).min(254) as u8;
             seen.urgency = if seen.slot == self.own { u8::MAX } else { degree };
-            wanted[usize::from(seen.urgency)] += usize::from(seen.needs_position(motion)) * move_bytes
-                + usize::from(seen.version != motion.version) * FIELDS_BYTES;
+            let bytes = &mut wanted[usize::from(seen.urgency)];
+            *bytes += usize::from(seen.needs_position(motion)) * move_bytes;
+            if seen.version != motion.version {
+                let fields = world.fields(seen.slot, Some(seen.version), player);
+                *bytes += fields.map(|(_, value)| FIELD_BYTES + value.len()).sum::<usize>();
+            }
         }
         wanted
     }
