@@ -135,7 +135,9 @@ impl Viewer {
                 let wanted = self.rank(player, world);
                 let for_spawns = room.saturating_sub(wanted.iter().sum()).max(room.div_ceil(2));
                 self.spawn(player, world, for_spawns, scratch, pages);
-                self.refresh(player, world, cut(&wanted, room.saturating_sub(pages.bytes()).max(room.min(1))), pages);
+                // However little room there is, the viewer's own entity does not take all of it.
+                let least = room.min(1) * (wanted[DEGREES - 1] + 1);
+                self.refresh(player, world, cut(&wanted, room.saturating_sub(pages.bytes()).max(least)), pages);
             }
         }
         if !scratch.spawned.is_empty() {
