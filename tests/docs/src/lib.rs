@@ -23,11 +23,13 @@ pages! {
     bots: "docs/bots.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
+    entities: "docs/entities.md",
     guide: "docs/guide.md",
     linda_clients: "docs/linda-clients.md",
     linda: "docs/linda.md",
     maps: "docs/maps.md",
     testing: "docs/testing.md",
+    view_format: "docs/view-format.md",
     wire_format: "docs/wire-format.md",
 }
 
