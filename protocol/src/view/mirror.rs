@@ -6,12 +6,13 @@ use crate::{Decode, DecodeError, Reader, decode};
 /// The entities in view, kept from the server's view messages.
 ///
 /// Changes must be applied in the order they were sent. Moves may be missing, repeated, early or late.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Mirror {
     view: Option<(u16, Layout)>,
     own: Option<u32>,
     tick: u32,
     last_input: u32,
+    strays: u64,
     /// In the order of their ids, as moves are.
     entities: Vec<Entity>,
 }
@@ -140,6 +141,12 @@ impl Mirror {
         self.last_input
     }
 
+    /// How many records of this view were about an entity that was not in it, or spawned one that was. On a link
+    /// that keeps its order there are none.
+    pub fn strays(&self) -> u64 {
+        self.strays
+    }
+
     /// Applies a view message, given without the game's opcode, and tells `each` what it changed.
     pub fn apply(&mut self, message: &[u8], mut each: impl FnMut(Change, &Entity)) -> Result<(), ViewError> {
         let input = &mut Reader::new(message);
@@ -200,8 +207,9 @@ impl Mirror {
             while self.entities.get(index).is_some_and(|entity| entity.id < id) {
                 index += 1;
             }
-            if let Some(entity) = self.entities.get_mut(index).filter(|entity| entity.id == id) {
-                frame.place(entity, position, each);
+            match self.entities.get_mut(index).filter(|entity| entity.id == id) {
+                Some(entity) => frame.place(entity, position, each),
+                None => self.strays += 1,
             }
         }
         Ok(())
@@ -237,7 +245,9 @@ impl Mirror {
         let (tag, id) = (input.read::<u8>()?, input.read_length()?);
         let mut fresh = Entity { id, tick: frame.tick, position: [0.0; 3], gone: false, fields: Box::default() };
         let known = self.entities[..sorted].binary_search_by_key(&id, Entity::id).ok();
-        match (tag, known.map(|index| &mut self.entities[index]).filter(|entity| !entity.gone)) {
+        let known = known.map(|index| &mut self.entities[index]).filter(|entity| !entity.gone);
+        self.strays += u64::from(known.is_some() == (tag == SPAWN));
+        match (tag, known) {
             (SPAWN, _) => {
                 fresh.position = frame.read_position(input)?;
                 fresh.read_fields(input)?;
