@@ -36,5 +36,6 @@ pub fn main() -> ExitCode {
         .flag("plazas", "N", "game.plaza.count", "Opens plaza maps 0 to N-1 (default 4)")
         .bots::<bots::Broadcast>("broadcast")
         .bots::<bots::Travel>("travel")
+        .bots::<bots::Crowd>("crowd")
         .main()
 }

@@ -1,6 +1,7 @@
 //! The demo game's bot scenarios.
 
 mod broadcast;
+mod crowd;
 mod ledger;
 mod roster;
 #[cfg(test)]
@@ -9,4 +10,5 @@ mod travel;
 mod volume;
 
 pub use broadcast::{Broadcast, BroadcastBot, BroadcastFlags};
+pub use crowd::{Crowd, CrowdBot, CrowdFlags};
 pub use travel::{Travel, TravelBot, TravelFlags};

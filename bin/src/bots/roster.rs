@@ -36,6 +36,11 @@ impl Roster {
         Ok(Self { maps: maps as usize, first_map, names, numbers: vec![None; players] })
     }
 
+    /// A roster whose bots all go to one map.
+    pub(super) fn on_map(map: i32, players: usize) -> Result<Self, SetupError> {
+        Self::new(MapFlags { maps: 1, first_map: map }, players)
+    }
+
     pub(super) fn players(&self) -> usize {
         self.names.len()
     }

@@ -1,7 +1,9 @@
 //! The scenarios against a mock that misbehaves on demand, and against the demo.
 
 mod broadcast;
+mod crowd;
 mod mock;
+mod relay;
 mod travel;
 
 use std::net::SocketAddr;

@@ -1,7 +1,8 @@
 //! The Rust client and bot engine of the mapbound MMO server framework.
 //!
-//! [`Client`] is one blocking connection, for tools, tests and simple game loops. With the feature `bots`, the module
-//! `bot` drives thousands of scripted players from one thread. [`linda`] talks to the tuple server.
+//! [`Client`] is one blocking connection, for tools, tests and simple game loops, and [`Mirror`] keeps the entities
+//! that it can see. With the feature `bots`, the module `bot` drives thousands of scripted players from one thread.
+//! [`linda`] talks to the tuple server.
 
 #[cfg(feature = "bots")]
 pub mod bot;
@@ -15,6 +16,7 @@ use std::time::Duration;
 pub use client::Client;
 pub use error::Error;
 pub use mapbound_protocol as protocol;
+pub use mapbound_protocol::view::Mirror;
 
 /// The longest message accepted from a server. Memory is spent as bytes arrive, not when a length is announced.
 const BODY_BYTES_MAX: usize = 16 << 20;

@@ -81,4 +81,9 @@ impl Context<'_> {
     pub fn fail(&mut self, check: &'static str, cause: impl Display) {
         self.tally.fail(check, format_args!("bot {}: {cause}", self.index));
     }
+
+    /// As [`fail`](Self::fail), for a cause that is not this bot's own.
+    pub fn fail_run(&mut self, check: &'static str, cause: impl Display) {
+        self.tally.fail(check, cause);
+    }
 }

@@ -36,6 +36,8 @@ pub struct Report {
     pub received_per_sec: f64,
     /// Bytes received per second, frame headers included.
     pub received_bytes_per_sec: f64,
+    /// The same for the average bot.
+    pub received_bytes_per_sec_each: f64,
     /// What the scenario recorded, if anything.
     pub latency_ms: Option<Percentiles>,
     /// How long after its scheduled time each beat ran. Latency includes it, so a high figure blames the bot.
@@ -115,6 +117,7 @@ impl Report {
             received: tally.traffic.received,
             received_per_sec: per_sec(tally.traffic.received as f64),
             received_bytes_per_sec: per_sec(tally.traffic.received_bytes as f64),
+            received_bytes_per_sec_each: per_sec(tally.traffic.received_bytes as f64) / plan.players as f64,
             latency_ms: tally.latency.percentiles(),
             lateness_ms: tally.lateness.percentiles(),
             bot_cpu: per_sec(window.cpu.as_secs_f64()),
@@ -129,11 +132,12 @@ impl Report {
         if self.play_secs > 0.0 {
             let messages = HumanCount(self.received_per_sec as u64);
             let bytes = DecimalBytes(self.received_bytes_per_sec as u64);
+            let each = DecimalBytes(self.received_bytes_per_sec_each as u64);
             rows.extend([
                 ("played", format!("{:.2} s at {:.3} beats/s per bot", self.play_secs, self.rate)),
                 ("sent", HumanCount(self.sent).to_string()),
                 ("received", HumanCount(self.received).to_string()),
-                ("throughput", format!("{messages} messages/s, {bytes}/s")),
+                ("throughput", format!("{messages} messages/s, {bytes}/s, {each}/s for each bot")),
             ]);
             rows.extend(self.latency_ms.map(|latency| ("latency", latency.to_string())));
             rows.extend(self.lateness_ms.map(|lateness| ("bot lateness", lateness.to_string())));
