@@ -35,6 +35,31 @@ fn travel_times_moves_and_echoes() {
 }
 
 #[test]
+fn crowd_times_moves_and_counts_bytes() {
+    let figures = run(env!("CARGO_BIN_EXE_crowd"), &format!("--players 20 {RIG}")).unwrap();
+    assert!(["cpu", "p99_ms", "bytes_per_client_sec"].iter().all(|&key| figures[key] > 0.0), "{figures:?}");
+}
+
+#[test]
+fn crowd_spot_times_ticks_under_a_limit() {
+    let flags = format!("--players 40 {RIG}");
+    assert_measures(
+        env!("CARGO_BIN_EXE_crowd-spot"),
+        &flags,
+        "--rate-limit 1500",
+        &["tick_ms", "bytes_per_client_sec"],
+    );
+}
+
+#[test]
+fn a_missing_node_names_the_packages_to_install() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_crowd"));
+    command.arg("--colyseus").env("PATH", "/nowhere");
+    let error = Process::spawn(command, None).unwrap().figures(Duration::ZERO).unwrap_err().to_string();
+    assert!(error.contains("nodejs and npm"), "{error}");
+}
+
+#[test]
 fn timers_finds_every_timer_waiting_at_the_end() {
     let flags = format!("--players 3 --timers 1000 {RIG}");
     assert_measures(env!("CARGO_BIN_EXE_timers"), &flags, "--cooldowns", &["tick_to_control", "tick_us"]);

@@ -1,8 +1,10 @@
 //! What the benchmark programs in `src/bin` share: their settings, their measuring and their last line.
 
+mod crowd;
 mod rig;
 mod window;
 
+pub use crowd::crowd;
 pub use rig::Rig;
 pub use window::{Window, memory_bytes};
 

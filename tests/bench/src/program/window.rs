@@ -42,6 +42,11 @@ impl Window {
         self.maps_per_sec(|map| map.busy.as_nanos() as u64) / 1e9
     }
 
+    /// How much one of the maps' counters grew, over all maps.
+    pub fn maps_total(&self, counter: impl Fn(&MapStats) -> u64) -> f64 {
+        (self.maps_per_sec(counter) * self.seconds).round()
+    }
+
     /// Each map, with how many ticks it ran and the time that they took.
     pub fn ticks_by_map(&self) -> impl Iterator<Item = (MapId, u64, Duration)> {
         self.after.maps.iter().filter_map(|(id, after)| {

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 const SERVER_CPU: Column = Column { key: "cpu", heading: "Server CPU, cores", decimals: 3 };
 const LOAD_CPU: Column = Column { key: "load_cpu", heading: "Load CPU, cores", decimals: 2 };
+const BYTES_EACH: Column = Column { key: "bytes_per_client_sec", heading: "Bytes a second, each", decimals: 0 };
 
 pub const PROGRAMS: &[Program] = &[
     Program {
@@ -144,6 +145,33 @@ pub const PROGRAMS: &[Program] = &[
         ],
         baseline_name: "quiet",
         groups: &[&[("quiet", &["--quiet"]), ("saturated", &[])]],
+    },
+    Program {
+        name: "crowd",
+        about: "One open map with 100 players to a view circle, each sending 10 moves a second. The time is from a \
+                move to a neighbour seeing it",
+        columns: &[SERVER_CPU, BYTES_EACH, Column { key: "p99_ms", heading: "p99, ms", decimals: 0 }, LOAD_CPU],
+        baseline_name: "Colyseus",
+        groups: &[
+            // The JIT compiler needs longer to settle.
+            &[("Colyseus, 500", &["--colyseus", "--warm", "5"]), ("mapbound, 500", &[])],
+            &[("mapbound, 5,000", &["--players", "5000"])],
+        ],
+    },
+    Program {
+        name: "crowd-spot",
+        about: "2,000 players who all see each other, each sending 10 moves a second and sent at most 32,000 bytes",
+        columns: &[
+            SERVER_CPU,
+            Column { key: "tick_ms", heading: "Mean tick, ms", decimals: 1 },
+            Column { key: "overruns", heading: "Overruns", decimals: 0 },
+            Column { key: "skipped", heading: "Skipped ticks", decimals: 0 },
+            BYTES_EACH,
+            LOAD_CPU,
+        ],
+        baseline_name: "itself",
+        // It takes some seconds at this rate to tell everyone of everyone.
+        groups: &[&[("mapbound", &["--warm", "5"])]],
     },
 ];
 
