@@ -144,7 +144,7 @@ fn walking_out_ends_a_match_and_frees_the_arena() {
 
 #[test]
 fn a_shard_with_no_room_says_so_and_lets_the_player_ask_again() {
-    for (settings, cause) in [("limits.maps_max = 5", "no room"), ("linda.tuple_bytes_max = 1", "larger than")] {
+    for (settings, cause) in [("limits.maps_max = 7", "no room"), ("linda.tuple_bytes_max = 1", "larger than")] {
         let (mut sim, players) = start(0, settings, [0, 1]);
         for _ in 0..2 {
             players.into_iter().for_each(|player| queue(&mut sim, player));

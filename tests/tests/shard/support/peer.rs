@@ -110,6 +110,7 @@ impl Peer {
             Reply::Welcome { number, map } => Heard::Welcome { number, map },
             Reply::Said { from, text } => Heard::Said(from, text.0.into()),
             Reply::Emoted { from, text } => Heard::Emoted(from, text.0.into()),
+            Reply::View(_) => panic!("a player on a plaza was sent a view"),
             Reply::Whispered { from, text } => Heard::Whispered(from.into(), text.0.into()),
         }
     }
