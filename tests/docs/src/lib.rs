@@ -21,6 +21,7 @@ pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
     bandwidth: "docs/bandwidth.md",
+    benchmarks: "docs/benchmarks.md",
     bots: "docs/bots.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",

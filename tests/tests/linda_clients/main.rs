@@ -17,6 +17,9 @@ use support::{PATIENCE, Server, assert_mentions, quick, wait_for};
 
 const NOW: Option<Duration> = Some(Duration::ZERO);
 
+/// The demo's matchmaker always has this many waiting.
+const MATCHMAKERS_WAITERS: usize = 32;
+
 /// A shard that serves its tuple space.
 struct Space {
     server: Server,
@@ -26,6 +29,7 @@ struct Space {
 impl Space {
     fn start(settings: &[&str]) -> Self {
         let server = Server::demo(&quick(&[&["linda.listen=127.0.0.1:0"], settings].concat()));
+        server.await_stats("the matchmaker", |stats| stats.tuple_waiters == MATCHMAKERS_WAITERS);
         Self { address: server.0.linda_addresses()[0].to_string(), server }
     }
 
@@ -39,7 +43,7 @@ impl Space {
 
     #[track_caller]
     fn await_waiters(&self, count: usize) {
-        self.server.await_stats("the waiters", |stats| stats.tuple_waiters == count);
+        self.server.await_stats("the waiters", |stats| stats.tuple_waiters == MATCHMAKERS_WAITERS + count);
     }
 }
 

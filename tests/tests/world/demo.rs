@@ -117,10 +117,10 @@ fn each_plaza_has_a_dungeon_of_its_own_which_is_freed_when_it_stands_empty() {
     demo.say(ann, b"dark");
     [ann, bob].into_iter().for_each(|client| demo.expect(client, (102i16, number, Rest(b"dark"))));
     demo.expect_silence(&[ann, bob, cat]);
-    assert_eq!(demo.0.stats().maps.len(), 8);
+    assert_eq!(demo.0.stats().maps.len(), 9);
     [ann, bob, cat].into_iter().for_each(|client| demo.travel(client, 0));
     demo.0.run_for(31 * SECOND);
-    assert_eq!(demo.0.stats().maps.len(), 6);
+    assert_eq!(demo.0.stats().maps.len(), 7);
 }
 
 #[test]
