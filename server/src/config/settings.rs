@@ -195,8 +195,9 @@ fn addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<SocketAddr>, D::
 }
 
 fn log_level<'de, D: Deserializer<'de>>(input: D) -> Result<Targets, D::Error> {
-    // `Targets` reads a misspelt level as a module's name, which would silence the log.
-    let targets = String::deserialize(input)?.parse::<Targets>().ok().filter(|found| found.default_level().is_some());
+    // `Targets` reads a misspelt level as a module's name, and an empty one as `error`. Both would silence the log.
+    let text = Some(String::deserialize(input)?).filter(|text| !text.split(',').any(str::is_empty));
+    let targets = text.and_then(|text| text.parse::<Targets>().ok()).filter(|found| found.default_level().is_some());
     let help = r#"expected off, error, warn, info, debug or trace, then any overrides, as in "info,mygame=debug""#;
     targets.ok_or_else(|| de::Error::custom(help))
 }

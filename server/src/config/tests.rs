@@ -23,6 +23,7 @@ fn an_error_names_the_file_line_and_key() {
         ("shard.scene_threads = 0", "shard.toml line 1: `shard.scene_threads`: expected a whole number from 1"),
         ("[maps.3]\ntick = 'soon'", "shard.toml line 2: `maps.3.tick`: expected a time"),
         ("[log]\nlevel = 'inf'", "shard.toml line 2: `log.level`: expected off, error"),
+        ("[log]\nlevel = ''", "shard.toml line 2: `log.level`: expected off, error"),
         ("[game.arena]\nround = 1", "shard.toml line 2: `game.arena.round`: there is no such setting"),
         ("[game.arena]\n\nrounds = -1", "shard.toml line 3: `game.arena.rounds`: invalid value"),
         ("[login]\nTHREADS = 1\nthreads = 2", "shard.toml line 3: `login.threads`: is set twice"),
