@@ -85,10 +85,11 @@ fn announce(cx: &mut Context<Hero>, player: PlayerId, verdict: Verdict) {
 }
 
 /// How far a player has got towards a match.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub(crate) enum Seeker {
     Idle,
-    Queued(Ticket),
+    /// Boxed, since every player has a `Seeker` and few are queued.
+    Queued(Box<Ticket>),
     /// On the way to the arena with this key.
     Matched(u64),
 }
@@ -102,9 +103,9 @@ impl Seeker {
     }
 
     pub(crate) fn withdraw(&mut self, cx: &mut PlayerContext<Hero>) {
-        if let Self::Queued(ticket) = *self {
+        if let Self::Queued(ticket) = self {
             submit(cx, Entry::Withdraw);
-            cx.hold_input_until(ticket);
+            cx.hold_input_until(**ticket);
         }
     }
 
@@ -113,7 +114,7 @@ impl Seeker {
     }
 
     pub(crate) fn on_travel_refused(&mut self, cx: &mut PlayerContext<Hero>, why: &TravelError) {
-        match (*self, why) {
+        match (&*self, why) {
             (Self::Matched(_), TravelError::TooManyMaps) => *self = Self::Idle,
             _ => self.set_out(cx),
         }
@@ -128,7 +129,7 @@ impl Seeker {
     }
 
     fn enqueue(&mut self, cx: &mut PlayerContext<Hero>) {
-        *self = Self::Queued(cx.take(verdicts(cx.id()), FOREVER, Taken));
+        *self = Self::Queued(Box::new(cx.take(verdicts(cx.id()), FOREVER, Taken)));
         submit(cx, Entry::Join);
     }
 
@@ -163,8 +164,8 @@ impl PlayerEvent<Taken> for Hero {
 
 impl PlayerEvent<Unlisted> for Hero {
     fn on_event(&mut self, cx: &mut PlayerContext<Self>, Unlisted(why): Unlisted) -> Result {
-        if let Seeker::Queued(ticket) = self.seeker {
-            cx.cancel(ticket);
+        if let Seeker::Queued(ticket) = &self.seeker {
+            cx.cancel(**ticket);
             self.seeker = Seeker::Idle;
             cx.reply(refusal(why));
         }

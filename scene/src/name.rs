@@ -19,7 +19,7 @@ use unicode_normalization::UnicodeNormalization;
 /// ```
 #[derive(Clone)]
 pub struct Name {
-    /// The name as typed, a NUL, and its folded form.
+    /// The name as typed and, if it differs, a NUL and its folded form.
     both: Arc<str>,
 }
 
@@ -48,8 +48,8 @@ impl Name {
             return Err(NameError::Control);
         }
         // The compatibility caseless match of the Unicode Standard, definition D146.
-        let folded = text.nfd().default_case_fold().nfkd().default_case_fold().nfkd();
-        let both: String = text.chars().chain(['\0']).chain(folded).collect();
+        let folded = text.nfd().default_case_fold().nfkd().default_case_fold().nfkd().collect::<String>();
+        let both = if folded == text { folded } else { format!("{text}\0{folded}") };
         Ok(Self { both: both.into() })
     }
 
@@ -64,7 +64,7 @@ impl Name {
     }
 
     fn halves(&self) -> (&str, &str) {
-        self.both.split_once('\0').expect("a name holds its separator")
+        self.both.split_once('\0').unwrap_or((&self.both, &self.both))
     }
 }
 
