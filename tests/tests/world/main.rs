@@ -4,6 +4,7 @@
 
 mod support;
 
+mod addresses;
 mod demo;
 mod hand_over;
 mod hot_maps;
