@@ -16,6 +16,8 @@ impl Delivery {
     pub const RELIABLE: Self = Self { lane: Lane(0), kind: Kind::Reliable };
     /// Droppable, in lane 0.
     pub const DROPPABLE: Self = Self { lane: Lane(0), kind: Kind::Droppable };
+    /// Unsequenced, in lane 0.
+    pub const UNSEQUENCED: Self = Self { lane: Lane(0), kind: Kind::Unsequenced };
 
     /// Latest-wins under `key`, in lane 0.
     #[inline]
@@ -49,11 +51,21 @@ pub enum Kind {
     Reliable,
     /// It is dropped if it would have to wait too long, or behind too much.
     Droppable,
+    /// Droppable, and on ENet it may also arrive out of order, where a droppable one that is overtaken is dropped.
+    Unsequenced,
     /// While it waits, a newer message with the same key and lane replaces it. The last one always arrives.
     ///
     /// The newer one takes the older one's place, unless that would overtake a message of another kind. So in a lane
     /// of their own, keys that change all the time still get their turns.
     Latest(u64),
+}
+
+impl Kind {
+    /// Whether such a message may be lost.
+    #[inline]
+    pub fn is_droppable(self) -> bool {
+        matches!(self, Self::Droppable | Self::Unsequenced)
+    }
 }
 
 /// A message with the delivery chosen for one send, made by [`Encode::with_delivery`].

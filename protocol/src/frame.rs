@@ -53,6 +53,15 @@ pub fn split(bytes: &[u8], body_bytes_max: usize) -> Result<Option<(&[u8], &[u8]
     Ok(after.split_at_checked(body_bytes))
 }
 
+/// The whole frames at the start of `bytes`, headers included.
+#[inline]
+pub fn each(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let (body, _) = split(bytes, usize::MAX).ok()??;
+        bytes.split_off(..HEADER_BYTES + body.len())
+    })
+}
+
 /// Appends `message` to `out` as one frame.
 ///
 /// # Errors

@@ -31,6 +31,7 @@ extern crate self as mapbound_protocol;
 
 mod codec;
 mod delivery;
+pub mod enet;
 pub mod frame;
 pub mod linda;
 mod message;

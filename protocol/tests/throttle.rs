@@ -45,7 +45,8 @@ impl Session {
 
     fn pop(&mut self, credit: usize) -> Vec<Sent> {
         let mut sent = Vec::new();
-        let given = self.queue.pop(credit, self.now, &self.policy, &mut self.counters, |mut frames| {
+        let given = self.queue.pop(credit, self.now, &self.policy, &mut self.counters, |frames, _| {
+            let mut frames = &frames[..];
             while let [a, b, lane, n0, n1, n2, n3, ..] = *frames {
                 let bytes = u16::from_be_bytes([a, b]).into();
                 sent.push(Sent { lane, number: u32::from_be_bytes([n0, n1, n2, n3]), bytes });

@@ -48,6 +48,8 @@ pub struct Context<P> {
     pub(crate) caught_up: bool,
     /// The players who are short of bandwidth in this tick.
     pub(crate) rooms: FxHashMap<PlayerId, Room>,
+    /// The number of the latest view of each player who has had one.
+    pub(crate) epochs: FxHashMap<PlayerId, u16>,
     /// Where a tuple is encoded.
     pub(crate) scratch: Vec<u8>,
 }
@@ -156,6 +158,7 @@ impl<P> Context<P> {
             directory: HashMap::new(),
             caught_up: false,
             rooms: FxHashMap::default(),
+            epochs: FxHashMap::default(),
             scratch: Vec::new(),
         }
     }
@@ -179,6 +182,14 @@ impl<P> Context<P> {
             self.endings.push_back((id, Reason::OutOfMemory));
         }
         ticket
+    }
+
+    /// Numbers a new view of a player, so that its client can tell late messages of the earlier ones.
+    pub(crate) fn next_epoch(&mut self, player: PlayerId) -> u16 {
+        if !self.outbox.reaches(player) {
+            return 0;
+        }
+        *self.epochs.entry(player).and_modify(|epoch| *epoch = epoch.wrapping_add(1)).or_default()
     }
 
     pub(crate) fn hook(&self) -> Hook {

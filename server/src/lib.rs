@@ -33,7 +33,7 @@ pub use mapbound_scene::{
     TravelError, Tuple, TupleError, ViewSettings,
 };
 pub use runtime::Shard;
-pub use stats::{MapStats, Stats};
+pub use stats::{EnetStats, MapStats, Stats};
 pub use {anyhow, tracing};
 
 /// What nearly every file of a game needs.

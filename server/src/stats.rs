@@ -16,7 +16,7 @@ pub struct Stats {
     pub bytes_in: u64,
     /// Bytes written to clients.
     pub bytes_out: u64,
-    /// System calls that wrote to clients.
+    /// System calls that wrote to clients over TCP.
     pub writes: u64,
     /// Memory held by all inboxes.
     pub inbox_bytes: usize,
@@ -26,6 +26,8 @@ pub struct Stats {
     pub bytes_offered: u64,
     /// What became of those that had to wait.
     pub throttle: crate::protocol::throttle::Counters,
+    /// What only the ENet port has.
+    pub enet: EnetStats,
     /// Closed connections, by [`Reason::label`](crate::Reason::label).
     pub closed: BTreeMap<&'static str, u64>,
     /// Hooks that returned an error.
@@ -48,6 +50,24 @@ pub struct Stats {
     pub tuple_waiters: usize,
     /// The open maps.
     pub maps: BTreeMap<MapId, MapStats>,
+}
+
+/// The ENet port's part of [`Stats`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EnetStats {
+    /// Datagrams that were received.
+    pub datagrams_in: u64,
+    /// Datagrams that were sent.
+    pub datagrams_out: u64,
+    /// Datagrams that the system would not send.
+    pub datagrams_unsent: u64,
+    /// Received datagrams that were dropped, by [`Fault::label`](crate::protocol::enet::Fault::label).
+    pub dropped: BTreeMap<&'static str, u64>,
+    /// Clients that have asked to connect, and have not proved their address.
+    pub unproven: usize,
+    /// What was sent again or given up.
+    pub packets: crate::protocol::enet::Counters,
 }
 
 /// One map's part of [`Stats`].

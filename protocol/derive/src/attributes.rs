@@ -21,6 +21,13 @@ pub enum WireType {
     Charset(Ident),
 }
 
+/// How a message travels, if not reliably.
+#[derive(Clone, Copy)]
+pub enum Kind {
+    Droppable,
+    Unsequenced,
+}
+
 /// What an attribute is attached to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Target {
@@ -34,7 +41,7 @@ pub enum Target {
 pub struct Options {
     pub prefix: Option<Prefix>,
     pub lane: Option<u8>,
-    pub droppable: bool,
+    pub kind: Option<Kind>,
     pub protocol: Option<Path>,
 }
 
@@ -44,16 +51,20 @@ impl Options {
         for_each_option(attributes, |name, meta| {
             let was_set = match (name, target) {
                 ("crate", Target::Variant) => return Err(meta.error("`crate` belongs on the enum, not on a variant")),
-                ("op" | "tag" | "lane" | "droppable", Target::Enum) => {
+                ("op" | "tag" | "lane" | "droppable" | "unsequenced", Target::Enum) => {
                     return Err(meta.error(format!("`{name}` belongs on each variant, not on the enum")));
                 }
                 ("op" | "tag", _) if options.prefix.is_some() => return Err(meta.error("give one `op` or one `tag`")),
                 ("op", _) => options.prefix.replace(Prefix::Op(number(meta, name, u16::MAX)?)).is_some(),
                 ("tag", _) => options.prefix.replace(Prefix::Tag(number(meta, name, u8::MAX)?)).is_some(),
                 ("lane", _) => options.lane.replace(number(meta, name, u8::MAX)?).is_some(),
-                ("droppable", _) => std::mem::replace(&mut options.droppable, true),
+                ("droppable" | "unsequenced", _) if options.kind.is_some() => {
+                    return Err(meta.error("give one `droppable` or one `unsequenced`"));
+                }
+                ("droppable", _) => options.kind.replace(Kind::Droppable).is_some(),
+                ("unsequenced", _) => options.kind.replace(Kind::Unsequenced).is_some(),
                 ("crate", _) => options.protocol.replace(meta.value()?.parse()?).is_some(),
-                _ => return Err(meta.error("expected `op`, `tag`, `lane`, `droppable` or `crate`")),
+                _ => return Err(meta.error("expected `op`, `tag`, `lane`, `droppable`, `unsequenced` or `crate`")),
             };
             if was_set { Err(meta.error(format!("`{name}` is given twice"))) } else { Ok(()) }
         })?;

@@ -5,7 +5,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Ident, Path, parse_quote};
 
-use crate::attributes::WireType;
+use crate::attributes::{Kind, WireType};
 use crate::model::{Field, Layout, Message};
 
 pub fn expand(message: &Message, protocol: &Path) -> TokenStream {
@@ -61,6 +61,10 @@ fn write(field: &Field, value: &Ident, out: &Ident, protocol: &Path) -> TokenStr
 
 fn delivery_arm(layout: &Layout, protocol: &Path) -> TokenStream {
     let (path, lane) = (layout.path(), layout.lane);
-    let kind = if layout.droppable { quote!(DROPPABLE) } else { quote!(RELIABLE) };
+    let kind = match layout.kind {
+        None => quote!(RELIABLE),
+        Some(Kind::Droppable) => quote!(DROPPABLE),
+        Some(Kind::Unsequenced) => quote!(UNSEQUENCED),
+    };
     quote!(#path { .. } => #protocol::Delivery::#kind.in_lane(#protocol::Lane(#lane)),)
 }

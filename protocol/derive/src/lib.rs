@@ -25,6 +25,7 @@ use model::Message;
 /// | `op = 102` | a struct, or every variant | begins with this `short`; a struct without one is a plain record |
 /// | `tag = 1` | the same, in place of `op` | begins with this `byte` |
 /// | `droppable` | a struct or variant | may be dropped when the recipient falls behind |
+/// | `unsequenced` | a struct or variant | the same, and on ENet it may arrive out of order |
 /// | `lane = 2` | a struct or variant | travels in this lane instead of lane 0 |
 /// | `string`, `short_string` | a text field | this wire type instead of `utf` |
 /// | `charset = GBK` | a text field | `utf` in the charset that this constant of `Charset` names |

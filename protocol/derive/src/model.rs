@@ -8,7 +8,7 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Member, Path, Result, Type};
 
-use crate::attributes::{Options, Prefix, Target, WireType};
+use crate::attributes::{Kind, Options, Prefix, Target, WireType};
 
 /// A struct or enum whose encoding is derived.
 pub struct Message<'a> {
@@ -24,7 +24,7 @@ pub struct Layout<'a> {
     pub variant: Option<&'a Ident>,
     pub prefix: Option<Prefix>,
     pub lane: u8,
-    pub droppable: bool,
+    pub kind: Option<Kind>,
     pub fields: Vec<Field<'a>>,
 }
 
@@ -110,8 +110,8 @@ impl<'a> Layout<'a> {
                 Ok(Field { member, rust_type: &field.ty, wire_type: WireType::parse(&field.attrs)? })
             })
             .collect::<Result<_>>()?;
-        let Options { prefix, lane, droppable, .. } = *options;
-        Ok(Self { variant, prefix, lane: lane.unwrap_or(0), droppable, fields })
+        let Options { prefix, lane, kind, .. } = *options;
+        Ok(Self { variant, prefix, lane: lane.unwrap_or(0), kind, fields })
     }
 
     /// `Self` or `Self::Variant`. Braces after it suit named, tuple and unit fields alike.

@@ -41,7 +41,10 @@ fn numbers_are_literals_in_range() {
 
 #[test]
 fn no_option_is_silently_ignored() {
-    assert_refused("#[message(opcode = 1)] struct M;", "expected `op`, `tag`, `lane`, `droppable` or `crate`");
+    assert_refused(
+        "#[message(opcode = 1)] struct M;",
+        "expected `op`, `tag`, `lane`, `droppable`, `unsequenced` or `crate`",
+    );
     assert_refused("#[message(op = 1, tag = 1)] struct M;", "give one `op` or one `tag`");
     assert_refused("#[message(lane = 1)] #[message(lane = 2)] struct M;", "`lane` is given twice");
     assert_refused("#[message(lane = 1)] enum M { A }", "`lane` belongs on each variant, not on the enum");

@@ -100,7 +100,7 @@ impl Queue {
         let behind = self.bytes_by_lane().map(|bytes| bytes as usize >= policy.droppable_bytes_max);
         for (frame, delivery) in frames {
             let (kind, index, full) = (delivery.kind, delivery.lane.index(), self.bytes() >= policy.bytes_max);
-            if kind == Kind::Droppable && (full || behind[index]) {
+            if kind.is_droppable() && (full || behind[index]) {
                 counters.drop(frame);
                 continue;
             }
@@ -119,7 +119,7 @@ impl Queue {
         Ok(())
     }
 
-    /// Gives `sink` whole frames, in the order that they should be sent, until it has had `credit` bytes or more.
+    /// Gives `sink` runs of whole frames, in the order that they should be sent, until it has had `credit` bytes or more.
     /// Tells how many it had.
     pub fn pop(
         &mut self,
@@ -127,7 +127,7 @@ impl Queue {
         now: Duration,
         policy: &Policy,
         counters: &mut Counters,
-        mut sink: impl FnMut(&[u8]),
+        mut sink: impl FnMut(Vec<u8>, Delivery),
     ) -> usize {
         let mut given = 0;
         self.expire(now, policy, counters);
@@ -135,10 +135,11 @@ impl Queue {
             && let Some((index, by_right)) = self.choose(policy)
         {
             let lane = &mut self.lanes[index];
-            let bytes = lane.remove(*lane.entries.keys().next().expect("a chosen lane is waiting"));
-            sink(&bytes);
+            let (&first, &Entry { delivery, .. }) = lane.entries.first_key_value().expect("a chosen lane is waiting");
+            let bytes = lane.remove(first);
             given += bytes.len();
             self.charge(index, by_right, bytes.len(), policy);
+            sink(bytes, delivery);
             self.expire(now, policy, counters);
         }
         given
@@ -171,7 +172,7 @@ impl Queue {
     /// Drops the old frames at the head of each lane, and lets go of the lanes once all are empty.
     fn expire(&mut self, now: Duration, policy: &Policy, counters: &mut Counters) {
         let is_old =
-            |entry: &Entry| entry.delivery.kind == Kind::Droppable && now - entry.queued_at > policy.droppable_age_max;
+            |entry: &Entry| entry.delivery.kind.is_droppable() && now - entry.queued_at > policy.droppable_age_max;
         for lane in &mut self.lanes {
             while let Some((&first, _)) = lane.entries.first_key_value().filter(|(_, entry)| is_old(entry)) {
                 counters.drop(&lane.remove(first));
@@ -197,7 +198,7 @@ impl LaneQueue {
         let serial = place.unwrap_or(self.serials);
         match delivery.kind {
             Kind::Latest(key) => _ = self.latest.insert((delivery.lane, key), serial),
-            Kind::Reliable | Kind::Droppable => self.barrier = serial,
+            Kind::Reliable | Kind::Droppable | Kind::Unsequenced => self.barrier = serial,
         }
         self.entries.insert(serial, Entry { bytes: frame.to_vec(), delivery, queued_at });
     }

@@ -5,7 +5,9 @@
 
 use super::recycle;
 use crate::PlayerId;
+use bytes::Bytes;
 use mapbound_protocol::{Delivery, Encode, EncodeError, frame};
+use std::cell::OnceCell;
 use std::ops::Range;
 
 /// The frames of one tick.
@@ -18,6 +20,8 @@ pub struct Mail {
     pub(super) routes: Vec<Route>,
     /// Everyone has a route. Otherwise only those who left have, and the frames are still needed.
     pub(super) sealed: bool,
+    /// One copy of the broadcasts, for all the links that must keep them beyond the flush.
+    kept: OnceCell<Bytes>,
 }
 
 #[derive(Default)]
@@ -55,14 +59,13 @@ impl Frames {
         self.bytes.len()
     }
 
+    #[inline]
     fn each_in(&self, Range { mut start, end }: Range<usize>) -> impl Iterator<Item = (&[u8], Delivery)> {
-        let mut marks = self.marks[self.marks.partition_point(|mark| mark.0 < start)..].iter().peekable();
-        std::iter::from_fn(move || {
-            let (_, after) = frame::split(&self.bytes[start..end], usize::MAX).ok()??;
-            let delivery = marks.next_if(|mark| mark.0 == start).map_or(Delivery::RELIABLE, |mark| mark.1);
-            let frame = &self.bytes[start..end - after.len()];
+        let mut marks = &self.marks[self.marks.partition_point(|mark| mark.0 < start)..];
+        frame::each(&self.bytes[start..end]).map(move |frame| {
+            let mark = marks.split_first().filter(|(mark, _)| mark.0 == start);
             start += frame.len();
-            Some((frame, delivery))
+            (frame, mark.inspect(|(_, rest)| marks = rest).map_or(Delivery::RELIABLE, |(mark, _)| mark.1))
         })
     }
 
@@ -90,6 +93,7 @@ impl Mail {
             self.private.clear();
             recycle(&mut self.spans);
         }
+        self.kept.take();
         recycle(&mut self.routes);
     }
 }
@@ -115,8 +119,19 @@ impl<'a> Parcel<'a> {
     }
 
     /// The same bytes frame by frame, for a client that cannot take them all at once.
+    #[inline]
     pub fn frames(self) -> impl Iterator<Item = (&'a [u8], Delivery)> {
         self.runs().flat_map(|(frames, range)| frames.each_in(range))
+    }
+
+    /// Makes some of these bytes outlive the flush. Those of a broadcast are shared with its other recipients.
+    #[inline]
+    pub fn keep(self, part: &[u8]) -> Bytes {
+        let broadcasts = &self.mail.shared.bytes;
+        match part.first().and_then(|first| broadcasts.element_offset(first)) {
+            Some(start) => self.mail.kept.get_or_init(|| broadcasts.clone().into()).slice(start..start + part.len()),
+            None => Bytes::copy_from_slice(part),
+        }
     }
 
     #[inline]

@@ -12,6 +12,7 @@ pub struct Luggage {
     unread: Option<Unread>,
     /// A `Bundle` of the game's player type.
     waits: Option<Sealed>,
+    epoch: Option<u16>,
 }
 
 impl<S: Scene> Stage<S> {
@@ -20,7 +21,8 @@ impl<S: Scene> Stage<S> {
         self.players.insert(id, state.downcast().expect("a shard has one player type"), claims);
         self.cx.outbox.join(&self.cx.output.mail, id);
         let travelled = luggage.is_some();
-        if let Some(Luggage { unread, waits }) = luggage.map(|luggage| *luggage) {
+        if let Some(Luggage { unread, waits, epoch }) = luggage.map(|luggage| *luggage) {
+            self.cx.epochs.extend(epoch.map(|epoch| (id, epoch)));
             self.unread.extend(unread.map(|unread| (id, unread)));
             if let Some(waits) = waits {
                 self.cx.waits.adopt(*waits.downcast::<Bundle<S::Player>>().expect("a shard has one player type"));
@@ -76,7 +78,8 @@ impl<S: Scene> Stage<S> {
         }
         let waits =
             Some(self.cx.waits.take(Some(id))).filter(|waits| !waits.is_empty()).map(|waits| Box::new(waits) as Sealed);
-        let luggage = Box::new(Luggage { unread: self.unread.swap_remove(&id), waits });
+        let luggage =
+            Box::new(Luggage { unread: self.unread.swap_remove(&id), waits, epoch: self.cx.epochs.remove(&id) });
         Some(Arrival { id, state: state?, claims, luggage: Some(luggage) })
     }
 

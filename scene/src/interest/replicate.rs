@@ -25,7 +25,7 @@ impl<S: Replicated, const D: usize> Entities<S, D> {
             let (&player, viewer) = self.viewers.get_index_mut(index).expect("the index is in range");
             let world = World { motions: &self.motions, slots: &self.slots, grid: &self.grid, reach: self.reach };
             self.pages.clear();
-            viewer.start(cx, &mut self.pages);
+            viewer.start(cx, player, &mut self.pages);
             viewer.update(player, &world, cx.room(player, self.settings.lane), &mut self.scratch, &mut self.pages);
             let header = viewer.header(&self.settings, cx.tick(), self.motions[viewer.own as usize].at);
             self.send(cx, player, header);

@@ -107,9 +107,9 @@ impl Viewer {
     }
 
     /// Starts the client's view, if this is its first tick.
-    pub(super) fn start<P>(&mut self, cx: &mut Context<P>, pages: &mut Pages) {
+    pub(super) fn start<P>(&mut self, cx: &mut Context<P>, player: PlayerId, pages: &mut Pages) {
         if self.epoch.is_none() {
-            self.epoch = Some(cx.rng().u16(..));
+            self.epoch = Some(cx.next_epoch(player));
             pages.reset(Some(self.own));
         }
     }

@@ -119,7 +119,9 @@ impl Cli {
         let parts = self.game.take().expect("a command runs once")(&config)?;
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
         let shard = Shard::start(parts, &config)?;
-        for (scheme, addresses) in [("tcp", shard.addresses()), ("linda", shard.linda_addresses())] {
+        for (scheme, addresses) in
+            [("tcp", shard.addresses()), ("enet", shard.enet_addresses()), ("linda", shard.linda_addresses())]
+        {
             // A closed standard output is no reason to stop serving.
             addresses.iter().for_each(|address| _ = writeln!(std::io::stdout(), "listening on {scheme}://{address}"));
         }

@@ -6,7 +6,7 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use std::path::PathBuf;
 
 const ENV_PREFIX: &str = "MAPBOUND_";
-const LISTENER_KEYS: [&str; 2] = ["net.listen", "linda.listen"];
+const LISTENER_KEYS: [&str; 3] = ["net.listen", "enet.listen", "linda.listen"];
 
 /// A flag, with its environment variable, that stands for one setting.
 pub(super) struct Flag {
@@ -20,6 +20,7 @@ pub(super) fn built_in_flags() -> Vec<Flag> {
     let flag = |name, value, key, help| Flag { name, value, key, help };
     vec![
         flag("listen", "ADDR", "net.listen", "Where to accept TCP clients; may be repeated (default 127.0.0.1:7000)"),
+        flag("enet", "ADDR", "enet.listen", "Where to accept ENet clients, on UDP; may be repeated (default: nowhere)"),
         flag("linda", "ADDR", "linda.listen", "Where to serve the tuple space; may be repeated (default: nowhere)"),
         flag("scene-threads", "N", "shard.scene_threads", "How many threads tick maps (default: the cores, 2 to 8)"),
         flag("log-level", "LEVEL", "log.level", "off, error, warn, info (the default), debug or trace"),

@@ -89,13 +89,13 @@ impl Config {
 
     /// Refuses listeners that would be of no use, or unsafe.
     pub(crate) fn check_listeners(&self) -> Result<(), ConfigError> {
-        let Settings { net, linda, .. } = &self.settings;
+        let Settings { net, enet, linda, .. } = &self.settings;
         match linda.listen.iter().find(|address| !address.ip().is_loopback()) {
             Some(open) if linda.secret.is_none() => Err(self.error(
                 "linda.listen",
                 format!("{open} is beyond loopback, so it needs a secret; set `linda.secret` or LINDA_SECRET"),
             )),
-            _ if net.listen.is_empty() && linda.listen.is_empty() => {
+            _ if net.listen.is_empty() && enet.listen.is_empty() && linda.listen.is_empty() => {
                 Err(self.error("net.listen", "expected an address"))
             }
             _ => Ok(()),

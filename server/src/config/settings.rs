@@ -1,6 +1,6 @@
 //! The shard's own settings, with their defaults and ranges. `docs/configuration.md` describes each.
 
-use crate::protocol::linda;
+use crate::protocol::{enet, linda};
 use serde::{Deserialize, Deserializer, de};
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
@@ -27,6 +27,7 @@ macro_rules! section {
 
 section!(Settings {
     net: Net = Net::default(),
+    enet: Enet = Enet::default(),
     limits: Limits = Limits::default(),
     throttle: Throttle = Throttle::default(),
     login: Login = Login::default(),
@@ -43,6 +44,12 @@ section!(Net {
     flush_interval: Duration = Duration::from_millis(100) => "duration",
     idle_timeout: Duration = Duration::from_secs(120) => "duration",
     close_timeout: Duration = Duration::from_secs(5) => "duration",
+});
+
+section!(Enet {
+    listen: Vec<SocketAddr> = Vec::new() => "addresses",
+    mtu: u16 = enet::Settings::default().mtu => "mtu",
+    timeout: Duration = enet::Settings::default().timeout => "duration",
 });
 
 section!(Limits {
@@ -159,6 +166,12 @@ fn count<'de, D: Deserializer<'de>>(input: D, most: usize) -> Result<usize, D::E
 
 fn positive<'de, D: Deserializer<'de>, T: From<usize>>(input: D) -> Result<T, D::Error> {
     count(input, 1 << 40).map(T::from)
+}
+
+fn mtu<'de, D: Deserializer<'de>>(input: D) -> Result<u16, D::Error> {
+    let ((least, most), bytes) = (enet::MTU.into_inner(), u16::deserialize(input).ok());
+    let bytes = bytes.filter(|bytes| enet::MTU.contains(bytes));
+    bytes.ok_or_else(|| de::Error::custom(format!("expected a whole number from {least} to {most}")))
 }
 
 fn packet_size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {

@@ -248,7 +248,7 @@ impl<N: Net> Hub<N> {
     pub(crate) fn stats(&self) -> Stats {
         let maps = self.maps.slots.values().map(|slot| (slot.id, slot.stats.clone())).collect();
         let (tuples, tuple_bytes, tuple_waiters) = self.tuples.space.usage();
-        Stats {
+        let mut stats = Stats {
             tuples,
             tuple_bytes,
             tuple_waiters,
@@ -257,7 +257,9 @@ impl<N: Net> Hub<N> {
             jobs: self.jobs.unfinished(),
             maps,
             ..self.links.stats.clone()
-        }
+        };
+        self.links.net.add_to(&mut stats);
+        stats
     }
 
     /// Drops a game's value on another thread.

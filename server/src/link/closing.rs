@@ -50,13 +50,17 @@ impl<N: Net> Links<N> {
         }
         // Last words do not wait for the rate, and are not charged to the shard's, which would silence the others.
         self.commit(id, usize::MAX);
+        let as_packets = N::carries_packets(&self.table[id].socket);
+        if as_packets {
+            self.send(id, farewell);
+        }
         let connection = &mut self.table[id];
         connection.flow = None;
         let owner = std::mem::replace(&mut connection.owner, Owner::Closing);
         self.net.note_close(&mut connection.socket, reason);
         self.stats.inbox_bytes -= connection.inbox.memory();
         connection.inbox.discard();
-        if !connection.mute {
+        if !connection.mute && !as_packets {
             self.stats.backlog_bytes -= connection.backlog.memory();
             connection.backlog.extend(farewell);
             self.stats.backlog_bytes += connection.backlog.memory();
@@ -112,14 +116,9 @@ impl<N: Net> Links<N> {
         self.evicted.push((id, owner, reason));
     }
 
-    /// Evicts the largest holders of `memory` until the total is well below `limit`, so that the scan is rare.
     #[cold]
     pub(super) fn shed(&mut self, limit: usize, memory: fn(&Connection<N::Socket>) -> usize) {
-        let mut holders: Vec<_> = self.table.iter().map(|(id, it)| (memory(it), id)).filter(|it| it.0 > 0).collect();
-        holders.sort_unstable();
-        let mut total: usize = holders.iter().map(|holder| holder.0).sum();
-        while let Some((held, id)) = holders.pop_if(|_| total > limit - limit / 8) {
-            total -= held;
+        for id in largest_holders(self.table.iter().map(|(id, it)| (memory(it), id)), limit) {
             self.evict(id, Reason::OutOfMemory);
         }
     }
@@ -127,8 +126,8 @@ impl<N: Net> Links<N> {
     /// Takes a closing connection as far as it can go for now.
     pub(super) fn linger(&mut self, id: ConnectionId) {
         let Some(connection) = self.table.get_mut(id) else { return };
-        if connection.backlog.is_empty() && !std::mem::replace(&mut connection.mute, true) {
-            self.net.finish(&mut connection.socket);
+        if connection.backlog.is_empty() && !connection.mute && self.net.finish(&mut connection.socket) {
+            connection.mute = true;
             if self.stopping {
                 self.set_deadline(id, self.now + STOPPING_LINGER);
             }
@@ -159,6 +158,15 @@ impl<N: Net> Links<N> {
             tracing::info!(%address, reason = label, ?detail, setting, suppressed, "closed a connection");
         }
     }
+}
+
+/// Whom to close to bring the memory that all hold well below `limit`, so that the scan is rare.
+pub(crate) fn largest_holders<K: Ord>(all: impl Iterator<Item = (usize, K)>, limit: usize) -> Vec<K> {
+    let mut holders: Vec<_> = all.filter(|holder| holder.0 > 0).collect();
+    holders.sort_unstable();
+    let mut total: usize = holders.iter().map(|holder| holder.0).sum();
+    let next = || holders.pop_if(|_| total > limit - limit / 8).inspect(|(held, _)| total -= held);
+    std::iter::from_fn(next).map(|(_, key)| key).collect()
 }
 
 /// The setting that an operator would change to stop closes for `reason`.

@@ -100,14 +100,12 @@ impl<N: Net> Links<N> {
     /// What a session can be sent in a tick of `period`, or `None` if it is no longer throttled. It is asked once a
     /// tick, and each time corrects its guess at a slow link.
     pub(crate) fn room(&mut self, id: ConnectionId, period: Duration) -> Option<Room> {
-        let connection = self.table.get_mut(id)?;
+        let (clear, connection) = (!self.is_backlogged(id), self.table.get_mut(id)?);
         let flow = connection.flow.as_mut()?;
         flow.window = match flow.window {
-            None if connection.backlog.is_empty() => None,
+            None if clear => None,
             None => Some(WINDOW_BYTES_FIRST),
-            Some(window) if connection.backlog.is_empty() => {
-                Some(window + window / 8).filter(|it| WINDOW_BYTES.contains(it))
-            }
+            Some(window) if clear => Some(window + window / 8).filter(|it| WINDOW_BYTES.contains(it)),
             Some(window) => Some((window / 2).clamp(*WINDOW_BYTES.start(), WINDOW_BYTES_FIRST)),
         };
         let by_rate = self.throttle.rate(flow).map(|rate| (rate * period.as_secs_f64()).ceil() as usize);
@@ -147,8 +145,8 @@ impl<N: Net> Links<N> {
     pub(super) fn drain(&mut self, id: ConnectionId) {
         let Some(Connection { flow: Some(flow), .. }) = self.table.get(id) else { return };
         let mut chunk = if flow.window.is_some() { *CHUNK_BYTES.start() } else { *CHUNK_BYTES.end() / 8 };
-        while let Some(Connection { flow: Some(flow), backlog, .. }) = self.table.get_mut(id)
-            && backlog.is_empty()
+        while !self.is_backlogged(id)
+            && let Some(Connection { flow: Some(flow), .. }) = self.table.get_mut(id)
             && !flow.queue.is_empty()
         {
             let credit = self.throttle.credit(flow, self.now);
@@ -164,15 +162,22 @@ impl<N: Net> Links<N> {
         self.watch_backlog(id);
     }
 
-    /// Moves about `bytes` from the queue to the backlog, and tells how many it was.
+    /// Moves about `bytes` from the queue to the wire, and tells how many it was.
     pub(super) fn commit(&mut self, id: ConnectionId, bytes: usize) -> usize {
         let connection = &mut self.table[id];
         self.stats.backlog_bytes -= connection.output_memory();
+        let mut packets = N::carries_packets(&connection.socket).then(Vec::new);
         let committed = connection.flow.as_mut().map_or(0, |flow| {
-            let sink = |frames: &[u8]| connection.backlog.extend(frames);
+            let sink = |frames: Vec<u8>, delivery| match &mut packets {
+                Some(packets) => packets.push((frames, delivery)),
+                None => connection.backlog.extend(&frames),
+            };
             flow.queue.pop(bytes, self.now, &self.throttle.policy, &mut self.stats.throttle, sink)
         });
         self.stats.backlog_bytes += connection.output_memory();
+        if let Some(packets) = packets {
+            self.commit_packets(id, packets.iter().map(|(frames, delivery)| (&frames[..], *delivery)));
+        }
         committed
     }
 

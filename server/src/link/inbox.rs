@@ -115,7 +115,8 @@ impl Inbox {
                     self.readable = false;
                     return Progress::Drained;
                 }
-                Ok(0) | Err(_) => return Progress::Ended(Reason::Disconnected),
+                Err(error) => return Progress::Ended(error.downcast().unwrap_or(Reason::Disconnected)),
+                Ok(0) => return Progress::Ended(Reason::Disconnected),
             };
             may_read -= fresh;
             // A short read emptied the socket, which saves the call that would say so.

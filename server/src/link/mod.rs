@@ -7,8 +7,10 @@ mod closing;
 mod flow;
 mod inbox;
 mod net;
+mod packets;
 mod send;
 
+pub(crate) use closing::largest_holders;
 pub(crate) use inbox::Progress;
 pub(crate) use net::{Net, Phase, Ready, Watch};
 
@@ -23,6 +25,10 @@ use slotmap::SlotMap;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::{IpAddr, Ipv6Addr};
 use std::time::Duration;
+
+/// How much is read at a time from a link of packets. It acknowledges as it is read, and a sender that is over its
+/// budget would time out between large reads.
+const PACKET_READ_BYTES: usize = 512;
 
 slotmap::new_key_type! {
     /// One connection, once. Reusing its slot does not reuse its id.
@@ -213,8 +219,10 @@ impl<N: Net> Links<N> {
             Some(Connection { socket, inbox, .. }) => (socket, inbox, &self.allowance),
         };
         let (pass, before) = (Pass { allowance, now: self.now, wanted }, inbox.memory());
+        let scratch =
+            if N::carries_packets(socket) { &mut self.scratch[..PACKET_READ_BYTES] } else { &mut self.scratch };
         let read = |buffer: &mut [u8]| self.net.read(socket, buffer).inspect(|&n| self.stats.bytes_in += n as u64);
-        let progress = inbox.drain(pass, &mut self.scratch, read, sink);
+        let progress = inbox.drain(pass, scratch, read, sink);
         self.stats.inbox_bytes = self.stats.inbox_bytes + inbox.memory() - before;
         if self.stats.inbox_bytes > self.settings.limits.inbox_total_bytes_max {
             self.shed(self.settings.limits.inbox_total_bytes_max, |connection| connection.inbox.memory());
@@ -275,6 +283,7 @@ impl<N: Net> Links<N> {
             let left = self.per_address.remove(&key).expect("an admitted connection is counted") - 1;
             self.per_address.extend((left > 0).then_some((key, left)));
         }
+        self.net.close(connection.socket);
     }
 
     fn rewatch(&mut self, id: ConnectionId, watch: Watch) {

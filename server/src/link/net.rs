@@ -1,22 +1,53 @@
 //! What the shard needs of a network, so that the same logic can run on sockets and in memory.
 
 use super::ConnectionId;
+use crate::protocol::Delivery;
+use crate::protocol::enet::Bytes;
 use std::io::{self, IoSlice};
 
-/// Non-blocking byte streams with edge-triggered readiness.
+/// Non-blocking links with edge-triggered readiness. Each is read as a stream of frames, and most are written as one.
 pub(crate) trait Net {
-    /// One stream. Dropping it closes it.
+    /// One link.
     type Socket;
 
+    /// An error may hold the [`Reason`](crate::Reason) that the link was ended for.
     fn read(&mut self, socket: &mut Self::Socket, buffer: &mut [u8]) -> io::Result<usize>;
 
     fn write(&mut self, socket: &mut Self::Socket, slices: &[IoSlice]) -> io::Result<usize>;
 
+    /// Whether it is written with [`send_packets`](Self::send_packets) instead.
+    fn carries_packets(_socket: &Self::Socket) -> bool {
+        false
+    }
+
+    /// Sends frames as packets: `all` of them, or until the link is busy. Tells how many bytes it took. `keep` makes
+    /// a body outlive the call.
+    fn send_packets<'a>(
+        &mut self,
+        _socket: &mut Self::Socket,
+        _frames: &mut impl Iterator<Item = (&'a [u8], Delivery)>,
+        _all: bool,
+        _keep: impl Fn(&[u8]) -> Bytes,
+    ) -> usize {
+        unreachable!("this network has only streams")
+    }
+
+    /// Whether a link that takes whatever it is given has as much as it should. It becomes writable when it has not.
+    fn is_busy(&self, _socket: &Self::Socket) -> bool {
+        false
+    }
+
     /// Hears why a connection is about to be closed.
     fn note_close(&mut self, _socket: &mut Self::Socket, _reason: &crate::Reason) {}
 
-    /// Ends the outgoing stream after what has been written.
-    fn finish(&mut self, socket: &mut Self::Socket);
+    /// Ends the outgoing stream, unless some of what was written would not outlive the process. Then it tells so, and
+    /// the link becomes writable as that shrinks.
+    fn finish(&mut self, socket: &mut Self::Socket) -> bool;
+
+    fn close(&mut self, _socket: Self::Socket) {}
+
+    /// Adds what the network itself holds and has counted.
+    fn add_to(&self, _stats: &mut crate::Stats) {}
 
     /// Sets how the socket's readiness is reported. A change reports what is ready already.
     fn watch(&mut self, socket: &mut Self::Socket, id: ConnectionId, watch: Watch) -> io::Result<()>;

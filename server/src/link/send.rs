@@ -2,6 +2,7 @@
 
 use super::{Connection, ConnectionId, Links, Net, Owner, Watch};
 use crate::config::Settings;
+use crate::protocol::Delivery;
 use crate::{Reason, Stats};
 use mapbound_scene::host::Parcel;
 use std::io::{ErrorKind, IoSlice};
@@ -27,6 +28,8 @@ impl<N: Net> Links<N> {
             && !(flow.queue.is_empty() && self.throttle.credit(flow, self.now) >= total)
         {
             return self.enqueue(id, parcel.frames());
+        } else if N::carries_packets(&connection.socket) {
+            return self.send_parcel_as_packets(id, parcel, total);
         }
         let mut write = |slices: &[IoSlice]| connection.write_ahead(&mut self.net, &mut self.stats, slices);
         let written = if count == 1 || (count <= SLICES_MAX && total > COPY_BYTES_MAX) {
@@ -61,6 +64,9 @@ impl<N: Net> Links<N> {
     /// Sends whole frames to a connection that has no session, and so no throttle.
     pub(crate) fn send(&mut self, id: ConnectionId, frames: &[u8]) {
         let Some(connection) = self.table.get_mut(id).filter(|it| it.is_heard() && !frames.is_empty()) else { return };
+        if N::carries_packets(&connection.socket) {
+            return self.commit_packets(id, [(frames, Delivery::RELIABLE)]);
+        }
         let rest = &frames[connection.write_ahead(&mut self.net, &mut self.stats, &[IoSlice::new(frames)])..];
         let Settings { linda, limits, .. } = &self.settings;
         let bytes_max =
@@ -85,8 +91,9 @@ impl<N: Net> Links<N> {
         self.table[id].is_heard()
     }
 
+    /// Whether the link is still busy with what has been committed to it.
     pub(crate) fn is_backlogged(&self, id: ConnectionId) -> bool {
-        !self.table[id].backlog.is_empty()
+        self.table.get(id).is_some_and(|it| !it.backlog.is_empty() || self.net.is_busy(&it.socket))
     }
 
     pub(super) fn limit_backlogs(&mut self) {
@@ -97,10 +104,11 @@ impl<N: Net> Links<N> {
 
     /// Writes as much of what is waiting as the socket takes.
     pub(super) fn flush(&mut self, id: ConnectionId) {
-        let Some(Connection { owner, deadline, .. }) = self.table.get(id) else { return };
+        let Some(Connection { owner, deadline, socket, .. }) = self.table.get(id) else { return };
         // A Linda client that has been answered has a deadline only while it is being closed.
         let ending = *owner == Owner::Closing || (*owner == Owner::Linda && self.deadlines.contains(&(*deadline, id)));
-        if self.write_backlog(id) > 0 && ending && !self.stopping {
+        let progress = N::carries_packets(socket) || self.write_backlog(id) > 0;
+        if progress && ending && !self.stopping {
             self.set_deadline(id, self.now + self.settings.net.close_timeout);
         }
         self.drain(id);
@@ -127,8 +135,8 @@ impl<N: Net> Links<N> {
 
     /// Asks to be woken for room to write, only while there is a backlog.
     pub(super) fn watch_backlog(&mut self, id: ConnectionId) {
-        let Some(Connection { watch, backlog, .. }) = self.table.get(id) else { return };
-        if watch.writable == backlog.is_empty() {
+        let Some(Connection { watch, .. }) = self.table.get(id) else { return };
+        if watch.writable != self.is_backlogged(id) {
             self.rewatch(id, Watch { writable: !watch.writable, ..*watch });
         }
     }

@@ -60,7 +60,7 @@ impl Listeners {
         'listeners: for (listener, port) in &self.sockets {
             for _ in 0..ACCEPTS_MAX {
                 match listener.accept() {
-                    Ok((stream, address)) => each(Socket::new(stream, *port), address.ip(), *port),
+                    Ok((stream, address)) => each(Socket::tcp(stream, *port), address.ip(), *port),
                     Err(error) if error.kind() == ErrorKind::WouldBlock => continue 'listeners,
                     Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
                     Err(error) => {

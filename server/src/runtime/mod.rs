@@ -1,5 +1,6 @@
 //! Starts every thread of a shard. Only this module touches sockets and clocks.
 
+mod enet;
 mod listeners;
 mod os;
 mod pool;
@@ -11,7 +12,7 @@ use crate::game::Parts;
 use crate::hub::Hub;
 use crate::link::Port;
 use crate::{Config, Result, Stats};
-use anyhow::{Context as _, anyhow};
+use anyhow::anyhow;
 use listeners::Listeners;
 use pool::Pool;
 use reactor::{Notice, Postbox, Reactor, WAKER};
@@ -29,6 +30,7 @@ const SPARE_DESCRIPTORS: u64 = 256;
 #[derive(Debug)]
 pub struct Shard {
     addresses: Vec<SocketAddr>,
+    enet_addresses: Vec<SocketAddr>,
     linda_addresses: Vec<SocketAddr>,
     postbox: Postbox,
     reactor: Option<JoinHandle<Result>>,
@@ -39,7 +41,8 @@ impl Shard {
         let settings = &config.settings;
         config.check_listeners()?;
         raise_descriptor_limit(settings.limits.connections_max as u64);
-        let sockets = Sockets::new().context("cannot make the pollers")?;
+        let sockets = Sockets::new(settings)?;
+        let enet_addresses = sockets.enet.addresses()?;
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
@@ -60,12 +63,23 @@ impl Shard {
             started: Instant::now(),
             give_up_at: None,
         };
-        Ok(Self { addresses, linda_addresses, postbox, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
+        Ok(Self {
+            addresses,
+            enet_addresses,
+            linda_addresses,
+            postbox,
+            reactor: Some(spawn("reactor".into(), move || reactor.run())?),
+        })
     }
 
     /// Where it listens, in the order of `net.listen`, with the port that was picked for each port 0.
     pub fn addresses(&self) -> &[SocketAddr] {
         &self.addresses
+    }
+
+    /// Where it listens for ENet, in the order of `enet.listen`.
+    pub fn enet_addresses(&self) -> &[SocketAddr] {
+        &self.enet_addresses
     }
 
     /// Where it serves the tuple space, in the order of `linda.listen`.

@@ -1,10 +1,12 @@
 //! The reactor thread: it waits for sockets, other threads and deadlines, and tells the hub.
 
+use super::enet::UDP;
 use super::listeners::{LISTENER, Listeners};
 use super::pool::Pool;
 use super::scene_threads::SceneThreads;
-use super::sockets::{self, Sockets};
+use super::sockets::{self, Socket, Sockets};
 use crate::hub::{Done, Hub};
+use crate::link::Port;
 use crate::{Result, Stats};
 use anyhow::Context as _;
 use crossbeam_channel::{Receiver, Sender};
@@ -72,14 +74,19 @@ impl Reactor {
             }
             self.turn(&events);
         }
-        self.hub.finish()?;
+        let finished = self.hub.finish();
+        self.hub.net().enet.transmit();
+        finished?;
         let deadline = self.started + self.give_up_at.unwrap_or_default();
         self.pools.into_iter().for_each(|pool| pool.finish(deadline));
         Ok(())
     }
 
-    fn timeout(&self) -> Option<Duration> {
-        let due = [self.hub.next_wake(), self.listeners.due, self.give_up_at].into_iter().flatten().min();
+    fn timeout(&mut self) -> Option<Duration> {
+        let due = [self.hub.next_wake(), self.hub.net().enet.next_wake(), self.listeners.due, self.give_up_at]
+            .into_iter()
+            .flatten()
+            .min();
         let timeout = due.map(|due| due.saturating_sub(self.started.elapsed()));
         timeout.map(|timeout| if self.hub.ticks_in_flight() > 1 { timeout.min(COLLECT_AFTER) } else { timeout })
     }
@@ -98,19 +105,32 @@ impl Reactor {
         for event in events {
             match event.token() {
                 WAKER => {}
+                UDP => self.hub.net().enet.handle_ready(),
                 LISTENER => self.listeners.handle_ready(now),
                 _ => self.hub.handle_ready(sockets::ready(event)),
             }
         }
         self.listeners.accept_due(now, |socket, address, port| self.hub.handle_accept(socket, address, port));
+        self.serve_enet();
         self.read_clock();
         self.hub.handle_time();
         self.scene_threads.submit(&mut self.hub.ticks);
+        self.hub.net().enet.transmit();
         self.hub.tasks.drain(..).for_each(|(pool, task)| self.pools[pool as usize].submit(task));
+    }
+
+    fn serve_enet(&mut self) {
+        let enet = &mut self.hub.net().enet;
+        enet.receive();
+        for (key, address) in std::mem::take(&mut enet.accepted) {
+            self.hub.handle_accept(Socket::Enet(key), address, Port::Game);
+        }
+        std::mem::take(&mut self.hub.net().enet.prompt).into_iter().for_each(|ready| self.hub.handle_ready(ready));
     }
 
     fn read_clock(&mut self) -> Duration {
         let now = self.started.elapsed();
+        self.hub.net().enet.set_time(now);
         self.hub.set_time(now);
         now
     }
@@ -118,6 +138,7 @@ impl Reactor {
     fn stop(&mut self, now: Duration) {
         self.give_up_at.get_or_insert(now + self.shutdown_timeout);
         self.listeners = Listeners::default();
+        self.hub.net().enet.stop_accepting();
         self.hub.stop();
     }
 }

@@ -1,9 +1,15 @@
-//! TCP under mio.
+//! The real network: TCP under mio, and ENet beside it.
 //!
 //! One poller wakes the reactor, and holds only what needs a prompt answer. A playing client's socket sits in the
 //! poller of its map's phase, which is asked just before that phase ticks, so its packets wake nobody.
 
+use super::enet::Enet;
+use crate::config::Settings;
 use crate::link::{ConnectionId, Net, Phase, Port, Ready, Watch};
+use crate::protocol::Delivery;
+use crate::protocol::enet::{Bytes, PeerKey};
+use crate::{Result, Stats};
+use anyhow::Context as _;
 use mio::event::Event;
 use mio::net::{TcpListener, TcpStream};
 use mio::unix::SourceFd;
@@ -17,24 +23,26 @@ use std::time::Duration;
 
 pub(super) struct Sockets {
     pub(super) prompt: Poll,
+    pub(super) enet: Enet,
     phases: Vec<Poll>,
     events: Events,
 }
 
-pub(super) struct Socket {
-    stream: TcpStream,
-    watch: Option<Watch>,
+pub(super) enum Socket {
+    Tcp(TcpStream, Option<Watch>),
+    Enet(PeerKey),
 }
 
 impl Sockets {
-    pub(super) fn new() -> io::Result<Self> {
-        let phases = (0..Phase::COUNT).map(|_| Poll::new()).collect::<io::Result<_>>()?;
-        Ok(Self { prompt: Poll::new()?, phases, events: Events::with_capacity(1024) })
+    pub(super) fn new(settings: &Settings) -> Result<Self> {
+        let poller = || Poll::new().context("cannot make the pollers");
+        let (prompt, phases) = (poller()?, (0..Phase::COUNT).map(|_| poller()).collect::<Result<_>>()?);
+        Ok(Self { enet: Enet::bind(settings, prompt.registry())?, prompt, phases, events: Events::with_capacity(1024) })
     }
 }
 
 impl Socket {
-    pub(super) fn new(stream: TcpStream, port: Port) -> Self {
+    pub(super) fn tcp(stream: TcpStream, port: Port) -> Self {
         // These fail only on a connection that is already dead, which its first read will show.
         _ = stream.set_nodelay(true);
         _ = super::os::limit_unsent(&SockRef::from(&stream));
@@ -43,21 +51,27 @@ impl Socket {
             let probes = TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(10));
             _ = SockRef::from(&stream).set_tcp_keepalive(&probes.with_retries(3));
         }
-        Self { stream, watch: None }
+        Self::Tcp(stream, None)
     }
 }
 
-/// Binds with a queue long enough for a storm of logins, which mio's own `bind` lacks.
-pub(super) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = socket2::Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-    socket.set_reuse_address(true)?;
+/// A non-blocking socket for listening on `address`.
+pub(super) fn open(address: SocketAddr, kind: Type) -> io::Result<socket2::Socket> {
+    let socket = socket2::Socket::new(Domain::for_address(address), kind, None)?;
     if address.is_ipv6() {
         // Lets `0.0.0.0` and `[::]` share a port, whatever the system's default.
         socket.set_only_v6(true)?;
     }
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}
+
+/// Binds with a queue long enough for a storm of logins, which mio's own `bind` lacks.
+pub(super) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = open(address, Type::STREAM)?;
+    socket.set_reuse_address(true)?;
     socket.bind(&address.into())?;
     socket.listen(65_535)?;
-    socket.set_nonblocking(true)?;
     Ok(TcpListener::from_std(socket.into()))
 }
 
@@ -77,30 +91,76 @@ impl Net for Sockets {
 
     #[inline]
     fn read(&mut self, socket: &mut Socket, buffer: &mut [u8]) -> io::Result<usize> {
-        socket.stream.read(buffer)
+        match socket {
+            Socket::Tcp(stream, _) => stream.read(buffer),
+            Socket::Enet(key) => self.enet.read(*key, buffer),
+        }
     }
 
     #[inline]
     fn write(&mut self, socket: &mut Socket, slices: &[IoSlice]) -> io::Result<usize> {
+        let Socket::Tcp(stream, _) = socket else { unreachable!("only a stream is written") };
         match slices {
-            [one] => socket.stream.write(one),
-            many => SockRef::from(&socket.stream).send_vectored_with_flags(many, super::os::SEND_FLAGS),
+            [one] => stream.write(one),
+            many => SockRef::from(&*stream).send_vectored_with_flags(many, super::os::SEND_FLAGS),
         }
     }
 
-    fn finish(&mut self, socket: &mut Socket) {
-        _ = socket.stream.shutdown(Shutdown::Write);
+    #[inline]
+    fn carries_packets(socket: &Socket) -> bool {
+        matches!(socket, Socket::Enet(_))
+    }
+
+    #[inline]
+    fn send_packets<'a>(
+        &mut self,
+        socket: &mut Socket,
+        frames: &mut impl Iterator<Item = (&'a [u8], Delivery)>,
+        all: bool,
+        keep: impl Fn(&[u8]) -> Bytes,
+    ) -> usize {
+        let Socket::Enet(key) = socket else { unreachable!("a stream is sent no packets") };
+        self.enet.send(*key, frames, all, keep)
+    }
+
+    #[inline]
+    fn is_busy(&self, socket: &Socket) -> bool {
+        matches!(socket, Socket::Enet(key) if self.enet.is_busy(*key))
+    }
+
+    fn finish(&mut self, socket: &mut Socket) -> bool {
+        match socket {
+            Socket::Tcp(stream, _) => _ = stream.shutdown(Shutdown::Write),
+            Socket::Enet(key) => return self.enet.finish(*key),
+        }
+        true
+    }
+
+    fn close(&mut self, socket: Socket) {
+        if let Socket::Enet(key) = socket {
+            self.enet.close(key);
+        }
+    }
+
+    fn add_to(&self, stats: &mut Stats) {
+        self.enet.add_to(stats);
     }
 
     fn watch(&mut self, socket: &mut Socket, id: ConnectionId, watch: Watch) -> io::Result<()> {
-        let (fd, token) = (socket.stream.as_raw_fd(), Token(id.data().as_ffi() as usize));
+        let (fd, old) = match socket {
+            Socket::Tcp(stream, old) => (stream.as_raw_fd(), old.replace(watch)),
+            Socket::Enet(key) => {
+                self.enet.watch(*key, id, watch);
+                return Ok(());
+            }
+        };
+        let token = Token(id.data().as_ffi() as usize);
         let change = |registry: &Registry, old: Option<Interest>, new| match (old, new) {
             _ if old == new => Ok(()),
             (None, Some(new)) => registry.register(&mut SourceFd(&fd), token, new),
             (Some(_), Some(new)) => registry.reregister(&mut SourceFd(&fd), token, new),
             (_, None) => registry.deregister(&mut SourceFd(&fd)),
         };
-        let old = socket.watch.replace(watch);
         change(self.prompt.registry(), old.and_then(prompt_interest), prompt_interest(watch))?;
         let old_phase = old.and_then(|old| old.phase);
         if old_phase != watch.phase {
@@ -112,6 +172,7 @@ impl Net for Sockets {
     }
 
     fn poll_phase(&mut self, phase: Phase, mut each: impl FnMut(Ready)) {
+        self.enet.poll_phase(phase, &mut each);
         // Clients that keep sending become ready again, so the rounds are bounded. The rest wait for the next tick.
         const ROUNDS_MAX: usize = 256;
         for _ in 0..ROUNDS_MAX {

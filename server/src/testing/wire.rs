@@ -106,8 +106,9 @@ impl Net for Wire {
         socket.0.borrow_mut().close_reason = Some(reason.clone());
     }
 
-    fn finish(&mut self, socket: &mut Socket) {
+    fn finish(&mut self, socket: &mut Socket) -> bool {
         socket.0.borrow_mut().shard_done = true;
+        true
     }
 
     fn watch(&mut self, socket: &mut Socket, id: ConnectionId, watch: Watch) -> io::Result<()> {
