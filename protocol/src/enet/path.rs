@@ -16,6 +16,7 @@ const THROTTLE_OPEN: u32 = 32;
 /// Clients acknowledge once a frame, so a round trip can be this much longer with nothing lost or congested.
 const JITTER_MILLIS: f32 = 35.0;
 
+const SAMPLE_MILLIS: u64 = 1000;
 const RESEND_MILLIS_MAX: f32 = 2000.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +29,7 @@ struct RoundTrip {
 pub(super) struct Path {
     pub(super) rule: ThrottleRule,
     /// When the round trip was last measured.
-    pub(super) sampled: Option<u64>,
+    sampled: Option<u64>,
     smoothed: RoundTrip,
     /// The lowest time and the highest variance in the last interval, and in this one so far.
     usual: RoundTrip,
@@ -98,7 +99,17 @@ impl Path {
         (first * f32::from(1u16 << (attempts - 1).min(8))).min(RESEND_MILLIS_MAX.max(first)) as u64
     }
 
-    pub(super) fn is_throttled(&self) -> bool {
+    /// Whether the packet throttle needs a new round trip. One that cannot close needs none.
+    #[inline]
+    pub(super) fn wants_sample(&self, now: u64) -> bool {
+        match self.sampled {
+            None => true,
+            Some(then) if self.is_throttled() => now >= then + SAMPLE_MILLIS / 2,
+            Some(then) => self.rule.deceleration > 0 && now >= then + SAMPLE_MILLIS,
+        }
+    }
+
+    fn is_throttled(&self) -> bool {
         self.throttle < THROTTLE_OPEN
     }
 

@@ -10,8 +10,7 @@ use super::{Counters, Fault, MTU_EXCESS, Packet, Settings, millis};
 use bytes::Bytes;
 use std::time::Duration;
 
-/// How long a silence, or a lack of round trips to measure, lasts before a ping. A stock client pings after half of
-/// this, so only one end does.
+/// How long a silence lasts before a ping. A stock client pings after half of this, so only one end does.
 const PING_MILLIS: u64 = 1000;
 
 /// How often a peer that is out of credit looks again.
@@ -261,9 +260,8 @@ impl Peer {
         burst.send_unsent();
         let before = burst.packer.written();
         send(&mut burst);
-        let path = &burst.sender.path;
-        let stale = path.sampled.is_none_or(|then| now >= then + (PING_MILLIS >> u8::from(path.is_throttled())));
-        let wants_ping = now >= self.heard + PING_MILLIS || (stale && burst.packer.written() > before);
+        let probes = burst.packer.written() > before && burst.sender.path.wants_sample(now);
+        let wants_ping = probes || now >= self.heard + PING_MILLIS;
         if wants_ping && channels > 0 && burst.sender.resend_at.is_none() {
             burst.sender.tidy();
             burst.sender.push(CONTROL, Op::Ping, Bytes::new());

@@ -6,6 +6,7 @@
 use super::fragments::{Assembly, KEPT_BYTES, Scatter};
 use super::wire::{Command, Op, Piece};
 use super::{Counters, End, Mode, Packet};
+use smallvec::SmallVec;
 use std::collections::BTreeMap;
 
 /// The memory for reliable commands that must wait. Unreliable ones get a packet's worth more.
@@ -47,7 +48,7 @@ pub(super) struct Receiver {
     pub(super) paused: bool,
     packet_bytes_max: usize,
     /// As many as have been used.
-    channels: Vec<Channel>,
+    channels: SmallVec<[Channel; 2]>,
     early: BTreeMap<(u8, u64), Early>,
     /// Unreliable packets that lack fragments, or the reliable packet that they follow.
     loose: BTreeMap<(u8, u64, u16), Scatter>,

@@ -6,6 +6,7 @@ use super::datagrams::Packer;
 use super::path::Path;
 use super::wire::{CONTROL, Command, Op};
 use bytes::Bytes;
+use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 /// How far a channel may run ahead of its oldest unacknowledged command: one of libenet's sequence windows.
@@ -45,7 +46,7 @@ pub(super) struct Sender {
     /// Nothing is due to be sent again before this.
     pub(super) resend_at: Option<u64>,
     /// The control channel, and then as many others as have been used.
-    channels: Vec<Channel>,
+    channels: SmallVec<[Channel; 3]>,
     /// The channel of each command that waits for the window, oldest first.
     unsent: VecDeque<u8>,
 }
