@@ -4,16 +4,19 @@
 
 use super::gate::{Gate, Knock};
 use super::wire::{self, Header, NOBODY};
-use super::{Burst, Counters, Datagrams, Fault, MTU_EXCESS, Packet, Peer, Settings};
-use hashbrown::HashMap;
+use super::{Burst, Counters, Datagrams, End, Fault, MTU_EXCESS, Packet, Peer, Settings, State};
+use hashbrown::{DefaultHashBuilder, HashTable};
 use slotmap::SlotMap;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::time::Duration;
 
 /// Deadlines are rounded up to this, so that many share a wake-up.
 const GRAIN_MILLIS: u64 = 10;
+
+/// The connections of one address and port are found by walking them, so no more than this are answered.
+const PER_ADDRESS_MAX: usize = 256;
 
 slotmap::new_key_type! {
     /// One of a [`Host`]'s connections, once. Reusing its slot does not reuse its key.
@@ -41,9 +44,9 @@ pub struct Host<A, T> {
     /// `None` once it takes no more clients.
     gate: Option<Gate<A>>,
     slots: SlotMap<PeerKey, Slot<A, T>>,
-    /// By the host's id for a connection, and by the client's number for it.
-    by_id: HashMap<(A, u16), PeerKey>,
-    by_number: HashMap<(A, u16), PeerKey>,
+    /// Every connection, by its address. It holds only keys, so that it stays in the cache.
+    index: HashTable<PeerKey>,
+    hasher: DefaultHashBuilder,
     touched: VecDeque<PeerKey>,
     deadlines: BinaryHeap<Reverse<(u64, PeerKey)>>,
     counters: Counters,
@@ -52,8 +55,8 @@ pub struct Host<A, T> {
 impl<A: Copy + Eq + Hash, T: Default> Host<A, T> {
     /// Nobody must be able to guess `secret`, which makes the challenges that prove clients' addresses.
     pub fn new(settings: Settings, secret: u128) -> Self {
-        let (out, slots, by_id, by_number, touched, deadlines, counters) = Default::default();
-        Self { out, settings, gate: Some(Gate::new(secret)), slots, by_id, by_number, touched, deadlines, counters }
+        let (out, slots, index, hasher, touched, deadlines, counters) = Default::default();
+        Self { out, settings, gate: Some(Gate::new(secret)), slots, index, hasher, touched, deadlines, counters }
     }
 
     /// Gives `sink` the packets that a datagram completes, as [`Peer::handle_datagram`] does. A new connection starts
@@ -67,8 +70,8 @@ impl<A: Copy + Eq + Hash, T: Default> Host<A, T> {
         mut sink: impl FnMut(&mut T, Packet) -> bool,
     ) -> Result<(), Fault> {
         let (Header { to, .. }, rest) = Header::split(datagram)?;
-        let key = match self.by_id.get(&(from, to)) {
-            Some(&key) => key,
+        let key = match self.find(from, |peer| peer.ids().0 == to) {
+            Some(key) => key,
             None if datagram.len() > usize::from(wire::clamp_mtu(self.settings.mtu.into())) + MTU_EXCESS => {
                 return Err(Fault::Oversized);
             }
@@ -163,12 +166,8 @@ impl<A: Copy + Eq + Hash, T: Default> Host<A, T> {
     pub fn remove(&mut self, now: Duration, key: PeerKey) -> T {
         self.slots[key].peer.abort(0);
         self.send(now, key, |_| {});
-        let Slot { peer, address, data, .. } = self.slots.remove(key).expect("it has just been flushed");
-        let (id, number, _) = peer.ids();
-        self.by_id.remove(&(address, id));
-        if self.by_number.get(&(address, number)) == Some(&key) {
-            self.by_number.remove(&(address, number));
-        }
+        let Slot { address, data, .. } = self.slots.remove(key).expect("it has just been flushed");
+        self.index.find_entry(self.hasher.hash_one(address), |&it| it == key).expect("it is indexed").remove();
         data
     }
 
@@ -192,25 +191,33 @@ impl<A: Copy + Eq + Hash, T: Default> Host<A, T> {
         self.counters
     }
 
+    #[inline]
+    fn find(&self, address: A, is_it: impl Fn(&Peer) -> bool) -> Option<PeerKey> {
+        let matches = |&key: &PeerKey| self.slots[key].address == address && is_it(&self.slots[key].peer);
+        self.index.find(self.hasher.hash_one(address), matches).copied()
+    }
+
     fn handle_knock(&mut self, now: Duration, from: A, knock: &Knock) {
-        let known = self.by_number.get(&(from, knock.terms.number));
-        let repeated = known.is_some_and(|&key| self.slots[key].peer.ids().2 == knock.terms.connect_id);
-        if let Some(gate) = self.gate.as_mut().filter(|_| !repeated) {
-            let is_taken = |id| self.by_id.contains_key(&(from, id));
+        let here = self.index.iter_hash(self.hasher.hash_one(from)).map(|&key| &self.slots[key]);
+        let known: Vec<_> = here.filter(|slot| slot.address == from).map(|slot| slot.peer.ids()).collect();
+        let repeated = known.iter().any(|ids| (ids.1, ids.2) == (knock.terms.number, knock.terms.connect_id));
+        if let Some(gate) = self.gate.as_mut().filter(|_| !repeated && known.len() < PER_ADDRESS_MAX) {
+            let is_taken = |id| known.iter().any(|ids| ids.0 == id);
             gate.handle_knock(now, (from, knock), &self.settings, is_taken, &mut self.out);
         }
     }
 
     fn insert(&mut self, address: A, peer: Peer) -> PeerKey {
-        let (id, number, _) = peer.ids();
-        let key = self.slots.insert(Slot { peer, data: T::default(), address, touched: false, scheduled: u64::MAX });
-        self.by_id.insert((address, id), key);
-        self.touch(key);
-        // The client has given the number to a new connection, so it has forgotten the old one.
-        if let Some(old) = self.by_number.insert((address, number), key) {
-            self.slots[old].peer.close(super::End::Disconnected(0));
+        // A client that gives a number to a new connection has forgotten the old one.
+        let is_replaced = |old: &Peer| old.ids().1 == peer.ids().1 && !matches!(old.state(), State::Closed(_));
+        if let Some(old) = self.find(address, is_replaced) {
+            self.slots[old].peer.close(End::Disconnected(0));
             self.touch(old);
         }
+        let key = self.slots.insert(Slot { peer, data: T::default(), address, touched: false, scheduled: u64::MAX });
+        let hash = |&key: &PeerKey| self.hasher.hash_one(self.slots[key].address);
+        self.index.insert_unique(hash(&key), key, hash);
+        self.touch(key);
         key
     }
 
