@@ -1,9 +1,9 @@
 //! The demo's player, and what it can do on any map.
 
 use crate::arena::{self, Arena};
-use crate::dungeon;
 use crate::matchmaking::Seeker;
 use crate::messages::{Reply, Request};
+use crate::{Purse, dungeon};
 use mapbound::prelude::*;
 
 /// The demo's player.
@@ -15,11 +15,13 @@ pub struct Hero {
     /// The last map that was not an instance.
     home: MapId,
     pub(crate) seeker: Seeker,
+    /// A guest has none.
+    pub(crate) purse: Option<Box<Saved<Purse>>>,
 }
 
 impl Hero {
-    pub(crate) fn new(number: i32, name: Name) -> Self {
-        Self { number, name, home: MapId(0), seeker: Seeker::Idle }
+    pub(crate) fn new(number: i32, name: Name, purse: Option<Saved<Purse>>) -> Self {
+        Self { number, name, home: MapId(0), seeker: Seeker::Idle, purse: purse.map(Box::new) }
     }
 
     /// Where a map's number takes this player. Each plaza has a dungeon of its own.
@@ -48,6 +50,10 @@ pub(crate) fn refusal(reason: impl ToString) -> Reply<'static> {
 impl Player for Hero {
     type Message<'a> = Request<'a>;
 
+    fn saved(&mut self) -> Option<&mut dyn AnySaved> {
+        Some(self.purse.as_deref_mut()?)
+    }
+
     fn on_enter(&mut self, cx: &mut PlayerContext<Self>) -> Result {
         let mut map = if cx.scene::<Arena>().is_some() { arena::NUMBER } else { dungeon::NUMBER };
         if cx.instance_key().is_none() {
@@ -67,12 +73,14 @@ impl Player for Hero {
             Request::Announce(text) => cx.broadcast_others(Reply::Said { from, text }),
             Request::Travel { map } => cx.travel(self.destination(map)),
             Request::Whisper { to, text } => self.whisper(cx, &to, text),
+            Request::Give { to, amount } => self.give(cx, &to, amount),
+            Request::Purse => self.collect_mail(cx),
             Request::Match => self.seeker.join(cx),
             Request::Unmatch => self.seeker.withdraw(cx),
             Request::Rate { bytes_per_sec } => cx.set_rate(me, (bytes_per_sec > 0).then_some(bytes_per_sec as usize)),
             // They were meant for the map that this player has just left.
             Request::Move { .. } | Request::Appear { .. } => {}
-            Request::Login { .. } => cx.kick(me, "you are logged in already"),
+            Request::Login { .. } | Request::Token { .. } => cx.kick(me, "you are logged in already"),
         }
         Ok(())
     }
@@ -98,6 +106,10 @@ impl Player for Hero {
 
     fn farewell(reason: &Reason, out: &mut Farewell) {
         out.send(refusal(reason));
+    }
+
+    fn queued(place: usize, out: &mut Farewell) {
+        out.send(Reply::Queued { place: place as u32 });
     }
 }
 

@@ -10,9 +10,11 @@ mod login;
 mod matchmaking;
 pub mod messages;
 mod plaza;
+mod purse;
 mod steppe;
 
 pub use hero::Hero;
+pub use purse::Purse;
 
 use mapbound::protocol::Lane;
 use mapbound::{Cli, Config, Game, Result};
@@ -20,7 +22,8 @@ use std::process::ExitCode;
 
 /// The demo game, with its settings from `config`.
 pub fn game(config: &Config) -> Result<Game<Hero>> {
-    Ok(Game::new(login::guests())
+    Ok(Game::new(login::login())
+        .with_store()
         .lane(Lane(0), 1, 20)
         .lane(ground::VIEW_LANE, 0, 60)
         .blueprint(field::blueprint(config)?)

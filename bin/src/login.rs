@@ -1,22 +1,58 @@
-//! Lets guests in.
+//! Lets in guests, and characters by password or by token. An account has one character, of its own name.
 
-use crate::Hero;
 use crate::messages::Request;
+use crate::{Hero, Purse};
+use mapbound::Account;
 use mapbound::prelude::*;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
-pub(crate) fn guests() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
-    let numbers = AtomicI32::new(1);
+#[derive(serde::Deserialize)]
+struct Claims {
+    name: Option<String>,
+}
+
+/// Where a client has asked to go, and the source of players' numbers.
+struct Door {
+    map: i32,
+    numbers: Arc<AtomicI32>,
+}
+
+pub(crate) fn login() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
+    let numbers = Arc::new(AtomicI32::new(1));
     move |login| {
-        let Request::Login { map, name, password } = login.message()? else {
-            return Ok(Step::refuse("log in first"));
-        };
-        let name = Name::new(&name)?;
-        if password.is_some() {
-            return Ok(Step::refuse("this shard keeps no accounts; log in as a guest, with a null password"));
-        }
-        login.claim_name(&name);
-        let hero = Hero::new(numbers.fetch_add(1, Ordering::Relaxed), name);
-        Ok(Step::enter(hero.destination(map), hero))
+        let door = |map| Door { map, numbers: numbers.clone() };
+        Ok(match login.message()? {
+            Request::Login { map, name, password } => {
+                let (name, door) = (Name::new(&name)?, door(map));
+                match password {
+                    None => Step::guest(&name.clone(), move |_| Ok(door.enter(name, None))),
+                    Some(password) => Step::password_or_register(&name.clone(), &password, move |_, account| {
+                        Ok(door.play(&account, name))
+                    }),
+                }
+            }
+            Request::Token { map, token } => {
+                let door = door(map);
+                Step::token(&token, move |_, account, claims| {
+                    let name = claims.decode::<Claims>()?.name;
+                    Ok(door.play(&account, Name::new(name.as_deref().unwrap_or(account.name()))?))
+                })
+            }
+            _ => Step::refuse("log in first"),
+        })
+    }
+}
+
+impl Door {
+    /// `new_name` counts only if the account has no character yet.
+    fn play(self, account: &Account, new_name: Name) -> Step<Hero> {
+        let name = account.characters().first().map_or(new_name, |(_, name)| name.clone());
+        Step::play_or_create(account, &name.clone(), Purse::NEW, move |_, purse| Ok(self.enter(name, Some(purse))))
+    }
+
+    fn enter(self, name: Name, purse: Option<Saved<Purse>>) -> Step<Hero> {
+        let hero = Hero::new(self.numbers.fetch_add(1, Ordering::Relaxed), name, purse);
+        Step::enter(hero.destination(self.map), hero)
     }
 }

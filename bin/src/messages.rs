@@ -14,7 +14,7 @@ pub enum Request<'a> {
         map: i32,
         /// 1 to 32 code points, none of them a control character.
         name: Cow<'a, str>,
-        /// `None` logs in a guest.
+        /// `None` logs in a guest. A password registers the name on first use.
         password: Option<Cow<'a, str>>,
     },
     /// Sends [`Reply::Said`] to everyone on the map, the sender too.
@@ -38,6 +38,18 @@ pub enum Request<'a> {
         /// Any bytes.
         text: Rest<'a>,
     },
+    /// Gives gold to another registered name: as a trade on the same map, and otherwise by mail. The answer is
+    /// [`Reply::Gold`] once the gift is on disk, or [`Reply::Refused`].
+    #[message(op = 6)]
+    Give {
+        /// Their name.
+        to: Cow<'a, str>,
+        /// From 1 to the giver's balance.
+        amount: i64,
+    },
+    /// Collects the mail. The answer is [`Reply::Gold`].
+    #[message(op = 7)]
+    Purse,
     /// Sends [`Reply::Said`] to everyone on the map except the sender.
     #[message(op = 20)]
     Announce(Rest<'a>),
@@ -68,6 +80,14 @@ pub enum Request<'a> {
     Rate {
         /// 0 is the shard's default.
         bytes_per_sec: u32,
+    },
+    /// Like [`Login`](Self::Login), with a signed token. A new character is named by its `name` claim, or else its `sub`.
+    #[message(op = 26)]
+    Token {
+        /// The first map.
+        map: i32,
+        /// A JWT.
+        token: Cow<'a, str>,
     },
 }
 
@@ -109,8 +129,17 @@ pub enum Reply<'a> {
         /// The speaker's bytes, unchanged.
         text: Rest<'a>,
     },
+    /// The player's balance.
+    #[message(op = 107)]
+    Gold(i64),
     /// For the client's [`Mirror`](mapbound::protocol::view::Mirror). An entity's fields are its kind (a `byte`: 0 for
     /// a player, 1 for an NPC) and its name (`utf`).
     #[message(op = 110)]
     View(Rest<'a>),
+    /// The shard is full, and the login waits.
+    #[message(op = 111)]
+    Queued {
+        /// Its place in the queue, counted from 1.
+        place: u32,
+    },
 }

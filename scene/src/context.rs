@@ -1,6 +1,8 @@
 //! Everything that a hook can do to the world outside its own state.
 
-use crate::host::{Beat, Cause, Command, Hook, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits};
+use crate::host::{
+    Beat, Cause, Command, Hook, Ledger, LogGate, MapHandle, Opening, Outbox, Output, Owner, Probe, Wait, Waits,
+};
 use crate::travel::Trip;
 use crate::{Error, MapId, OrderedMap, PlayerId, Reason, Recipient, Rng, Ticket};
 use mapbound_protocol::throttle::Room;
@@ -36,6 +38,7 @@ pub struct Context<P> {
     pub(crate) players_tick: bool,
     pub(crate) scene_listens: bool,
     pub(crate) waits: Waits<P>,
+    pub(crate) ledger: Ledger,
     pub(crate) trips: OrderedMap<Ticket, Trip>,
     /// The members of `trips`.
     pub(crate) travelling: FxHashSet<PlayerId>,
@@ -135,7 +138,7 @@ impl<P> Context<P> {
         }
     }
 
-    pub(crate) fn new(Opening { id, handle, key, seed, probe, .. }: Opening) -> Self {
+    pub(crate) fn new(Opening { id, handle, key, seed, probe, saving, .. }: Opening) -> Self {
         Self {
             map: id,
             key,
@@ -151,6 +154,7 @@ impl<P> Context<P> {
             players_tick: true,
             scene_listens: true,
             waits: Waits::new(),
+            ledger: Ledger::new(saving),
             trips: OrderedMap::default(),
             travelling: FxHashSet::default(),
             cause: Cause::Map,

@@ -2,8 +2,8 @@
 
 use crate::host::{Answer, Call, Command, Job, Owner, Target, Wait};
 use crate::{
-    Context, Failure, Key, Player, PlayerContext, Players, Receipt, Result, Scene, SceneContext, Ticket, Tuple,
-    TupleError,
+    CharacterId, Context, Failure, Key, Name, Player, PlayerContext, Players, Receipt, Result, Scene, SceneContext,
+    Ticket, Tuple, TupleError,
 };
 use mapbound_protocol::linda::Verb;
 use std::time::Duration;
@@ -155,6 +155,50 @@ macro_rules! event_methods {
                 ticket
             }
 
+            /// Saves now, and delivers `event` once that is on disk. It covers this hook's own player or scene, all
+            /// saved state that the hook changes before or after this call, and whatever has changed together with
+            /// those. While the store is failing, the event waits.
+            ///
+            /// # Panics
+            ///
+            /// If the game has no store.
+            #[track_caller]
+            pub fn commit<E: Send + 'static>(&mut self, event: E) -> Ticket
+            where
+                $owner_type: $handles<E>,
+            {
+                self.cx.ledger.expect_store();
+                let ticket =
+                    self.cx.wait(self.owner(), None, Wait::once(move |_| Some($call::<$owner_type, E>(event))));
+                self.cx.ledger.hook.waiters.push(ticket);
+                ticket
+            }
+
+            /// Asks the store which character has `name`, online or not, and delivers the event that `into_event`
+            /// makes of the answer.
+            ///
+            /// # Panics
+            ///
+            /// If the game has no store.
+            #[track_caller]
+            pub fn find_character<E: Send + 'static>(
+                &mut self,
+                name: &Name,
+                into_event: impl FnOnce(Option<CharacterId>) -> E + Send + 'static,
+            ) -> Ticket
+            where
+                $owner_type: $handles<E>,
+            {
+                self.cx.ledger.expect_store();
+                let wait = Wait::once(move |answer: Answer| {
+                    let found = *answer.ok()?.downcast().expect("the store answers with a character or none");
+                    Some($call::<$owner_type, E>(into_event(found)))
+                });
+                let ticket = self.cx.wait(self.owner(), None, wait);
+                self.cx.output.commands.push(Command::FindCharacter(ticket, name.clone()));
+                ticket
+            }
+
             tuple_method! {
                 /// Linda's `in`: takes the oldest tuple under `key`, and delivers the event that `into_event` makes of
                 /// it. It waits up to `timeout`, which may be zero or [`FOREVER`](crate::FOREVER).
@@ -215,7 +259,7 @@ impl<S: Scene> SceneContext<'_, S> {
 impl<P> Context<P> {
     /// Runs `work`, which may block, on a job thread. An error is logged.
     ///
-    /// A leave hook can save with it. The work is done even if the player has gone, whose name and character stay
+    /// A leave hook can write to a database of the game's own with it. The work is done even if the player has gone, whose name and character stay
     /// claimed until then. A stopping shard waits for it, and reports a failure.
     pub fn spawn(&mut self, work: impl FnOnce() -> Result + Send + 'static) {
         self.start_job(None, work);

@@ -2,6 +2,7 @@
 
 use crate::host::MapHandle;
 use mapbound_protocol::{Decode, Encode};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// One player's session, from an accepted login to the last leave.
@@ -30,12 +31,16 @@ impl fmt::Debug for PlayerId {
     }
 }
 
+/// An account in the store, which may own several characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, Deserialize)]
+pub struct AccountId(pub u64);
+
 /// A character, which outlives its sessions. It is live in at most one session at a time.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, Deserialize)]
 pub struct CharacterId(pub u64);
 
 /// A timer, or an answer that is awaited. It stays good while its owner travels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Ticket {
     /// The bits of its player's id, which are never all zero, or zero for a scene.
     owner: u64,
@@ -64,12 +69,18 @@ impl Ticket {
 }
 
 /// A map's number, chosen by the game. Instances are numbered by the shard, from 2^30 up.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Encode, Decode, Serialize, Deserialize)]
 pub struct MapId(pub u32);
 
 impl From<u32> for MapId {
     fn from(number: u32) -> Self {
         Self(number)
+    }
+}
+
+impl fmt::Display for CharacterId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

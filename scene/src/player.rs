@@ -1,7 +1,7 @@
 //! The trait for the state that travels between maps.
 
-use crate::{Context, Error, Farewell, Leave, PlayerId, Players, Reason, Result, Scene, Ticket, TravelError};
-use mapbound_protocol::{Decode, Encode};
+use crate::{AnySaved, Context, Error, Farewell, Leave, PlayerId, Players, Reason, Result, Scene, Ticket, TravelError};
+use mapbound_protocol::{Decode, Encode, Rest, frame};
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
 
@@ -9,12 +9,18 @@ use std::ops::{Deref, DerefMut};
 ///
 /// The hooks run on the scene thread that is ticking the player's map, and must not block. A panic in one ends
 /// this player's session and those of any others that the hook borrowed mutably. It restarts the scene only if
-/// the hook took [`PlayerContext::scene_mut`].
+/// the hook took [`PlayerContext::scene_mut`]. It does the same to all whose [saved state](crate::Saved) has changed
+/// together with theirs since their last commit.
 #[allow(unused_variables)]
 pub trait Player: Send + Sized + 'static {
     /// What a client sends once it has logged in. A message that does not decode ends the session. Use
     /// [`Rest`](mapbound_protocol::Rest) for raw bytes.
     type Message<'a>: Decode<'a>;
+
+    /// The player's [`Saved`](crate::Saved) state, if it has any: `Some(&mut self.saved)`. It must do nothing else.
+    fn saved(&mut self) -> Option<&mut dyn AnySaved> {
+        None
+    }
 
     /// Runs once in a session, on its first map, before `on_enter`. It is the place to start timers and join topics.
     fn on_login(&mut self, cx: &mut PlayerContext<Self>) -> Result {
@@ -55,6 +61,15 @@ pub trait Player: Send + Sized + 'static {
         Ok(())
     }
 
+    /// Runs when play pauses because the store has been failing for `store.pause_after`, and again when it goes on.
+    /// Meanwhile input is held, and no timer or `on_tick` runs. By default the client is sent the
+    /// [farewell](Self::farewell) for [`Reason::StoreDown`] as the pause begins, and stays connected.
+    fn on_pause(&mut self, cx: &mut PlayerContext<Self>, paused: bool) -> Result {
+        let frames = if paused { Farewell::frames::<Self>(&Reason::StoreDown) } else { Vec::new() };
+        frame::each(&frames).for_each(|frame| cx.reply(Rest(&frame[frame::HEADER_BYTES..])));
+        Ok(())
+    }
+
     /// Receives the `Err` of any other hook of this player, and the error of a message that it could not encode.
     fn on_error(&mut self, cx: &mut PlayerContext<Self>, error: Error) {
         cx.log_error(&error);
@@ -64,6 +79,10 @@ pub trait Player: Send + Sized + 'static {
     ///
     /// It must depend on `reason` alone: reasons that carry no text are worded once, when the shard starts.
     fn farewell(reason: &Reason, out: &mut Farewell) {}
+
+    /// Tells a client that waits for a full shard its `place` in the queue, counted from 1: at first, and every few
+    /// seconds while that changes. By default it is told nothing.
+    fn queued(place: usize, out: &mut Farewell) {}
 }
 
 /// The [`Context`] of a [`Player`] hook, which knows whose hook it is.

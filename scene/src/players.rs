@@ -15,6 +15,9 @@ pub struct Players<P> {
     pub(crate) seats: OrderedMap<PlayerId, Seat<P>>,
     /// Counts hooks, so that starting one forgets every earlier borrow without visiting the seats.
     hook: u64,
+    /// The seats that the running hook has borrowed, unless it has gone through all.
+    borrows: Vec<usize>,
+    swept: bool,
     /// How many seats have lost or lent their state.
     absent: usize,
 }
@@ -28,11 +31,15 @@ pub(crate) struct Seat<P> {
     pub(crate) in_scene: bool,
     /// Whether the closing map has tried to send this player to its exit.
     pub(crate) shown_exit: bool,
+    /// Whether this player was last told that play has paused.
+    pub(crate) paused: bool,
 }
 
 impl<P> Seat<P> {
-    fn borrow(&mut self, hook: u64) -> Option<&mut P> {
-        self.borrowed_in = hook;
+    fn borrow(&mut self, hook: u64, first: impl FnOnce()) -> Option<&mut P> {
+        if std::mem::replace(&mut self.borrowed_in, hook) != hook {
+            first();
+        }
         self.state.as_deref_mut()
     }
 }
@@ -45,14 +52,16 @@ impl<P> Players<P> {
 
     /// The player with this id, to change.
     pub fn get_mut(&mut self, id: PlayerId) -> Option<&mut P> {
-        self.seats.get_mut(&id)?.borrow(self.hook)
+        let (index, _, seat) = self.seats.get_full_mut(&id)?;
+        seat.borrow(self.hook, || self.borrows.push(index))
     }
 
     /// Two players at once, as a trade needs. `None` if either is absent or both ids are the same.
     pub fn pair_mut(&mut self, a: PlayerId, b: PlayerId) -> Option<(&mut P, &mut P)> {
         let indices = [self.seats.get_index_of(&a)?, self.seats.get_index_of(&b)?];
         let [(_, a), (_, b)] = self.seats.get_disjoint_indices_mut(indices).ok()?;
-        a.borrow(self.hook).zip(b.borrow(self.hook))
+        let a = a.borrow(self.hook, || self.borrows.push(indices[0]));
+        a.zip(b.borrow(self.hook, || self.borrows.push(indices[1])))
     }
 
     /// Every player.
@@ -63,7 +72,8 @@ impl<P> Players<P> {
     /// Every player, to change.
     pub fn iter_mut(&mut self) -> impl Iterator<Item = (PlayerId, &mut P)> {
         let hook = self.hook;
-        self.seats.iter_mut().filter_map(move |(&id, seat)| Some((id, seat.borrow(hook)?)))
+        self.swept = true;
+        self.seats.iter_mut().filter_map(move |(&id, seat)| Some((id, seat.borrow(hook, || ())?)))
     }
 
     /// How many players there are.
@@ -77,21 +87,26 @@ impl<P> Players<P> {
     }
 
     pub(crate) fn new() -> Self {
-        Self { seats: OrderedMap::default(), hook: 0, absent: 0 }
+        Self { seats: OrderedMap::default(), hook: 0, borrows: Vec::new(), swept: false, absent: 0 }
     }
 
     pub(crate) fn insert(&mut self, id: PlayerId, state: Box<P>, claims: Arc<[Recipient]>) {
-        self.seats.insert(id, Seat { state: Some(state), claims, borrowed_in: 0, in_scene: false, shown_exit: false });
+        self.seats.insert(
+            id,
+            Seat { state: Some(state), claims, borrowed_in: 0, in_scene: false, shown_exit: false, paused: false },
+        );
     }
 
-    /// Frees a seat whose state has been taken, and gives its claims.
-    pub(crate) fn remove(&mut self, id: PlayerId) -> Arc<[Recipient]> {
+    /// Frees a seat whose state has been taken, and gives its claims and whether it has been told of a pause.
+    pub(crate) fn remove(&mut self, id: PlayerId) -> (Arc<[Recipient]>, bool) {
         self.absent -= 1;
-        self.seats.swap_remove(&id).expect("a player leaves once").claims
+        self.seats.swap_remove(&id).map(|seat| (seat.claims, seat.paused)).expect("a player leaves once")
     }
 
     pub(crate) fn begin_hook(&mut self) {
         self.hook += 1;
+        self.borrows.clear();
+        self.swept = false;
     }
 
     /// Takes a player's state, and tells where its seat is. Seats do not move during a hook.
@@ -107,9 +122,22 @@ impl<P> Players<P> {
         self.absent -= 1;
     }
 
-    /// The players that the last hook borrowed mutably.
-    pub(crate) fn borrowed(&self) -> Vec<PlayerId> {
-        self.seats.iter().filter(|(_, seat)| seat.borrowed_in == self.hook).map(|(&id, _)| id).collect()
+    /// A player's state, with no borrow counted.
+    pub(crate) fn unnoticed(&mut self, id: PlayerId) -> Option<&mut P> {
+        self.seats.get_mut(&id)?.state.as_deref_mut()
+    }
+
+    /// Visits the players that the last hook borrowed mutably.
+    #[inline]
+    pub(crate) fn each_borrowed(&mut self, mut visit: impl FnMut(PlayerId, &mut P)) {
+        let (all, some) = if self.swept { (0..self.seats.len(), &[][..]) } else { (0..0, &self.borrows[..]) };
+        for index in all.chain(some.iter().copied()) {
+            if let Some((&id, Seat { state: Some(state), borrowed_in, .. })) = self.seats.get_index_mut(index)
+                && *borrowed_in == self.hook
+            {
+                visit(id, state);
+            }
+        }
     }
 }
 

@@ -30,9 +30,27 @@ pub enum Reason {
     /// The login returned an error or panicked. The log has the cause.
     #[error("the login failed on the server; try again later")]
     LoginFailed,
-    /// The name or character is in use by another session.
-    #[error("that name or character is already online")]
+    /// The name is in use by another session.
+    #[error("that name is already online")]
     AlreadyOnline,
+    /// A second login has the character or the account.
+    #[error("you have logged in from somewhere else")]
+    TakenOver,
+    /// No account has that name and password.
+    #[error("the name or the password is wrong")]
+    WrongPassword,
+    /// The address or the account is at a limit of `[passwords]`.
+    #[error("there have been too many attempts; try again later")]
+    TooManyAttempts,
+    /// The token is malformed, forged, expired, or not for this shard. The log says which.
+    #[error("the login token is not valid")]
+    BadToken,
+    /// The character's save cannot be read. It stays as it is, and the log has the cause.
+    #[error("this character cannot be loaded; its save is untouched")]
+    UnreadableSave,
+    /// The store is failing.
+    #[error("the server cannot save just now; try again later")]
+    StoreDown,
     /// The login picked a map that is not open.
     #[error("there is no such map")]
     UnknownMap,
@@ -58,7 +76,7 @@ pub enum Reason {
     /// too many timers or topics; or its stalled map had no room for a message to it.
     #[error("the server is short of memory for this connection")]
     OutOfMemory,
-    /// A hook that could have changed this player panicked.
+    /// A hook panicked that could have changed this player, or one that it has traded with since its last commit.
     #[error("the server hit an error; log in again")]
     Panic,
     /// The client has caused too many panics, and must wait out `limits.panic_ban`.
@@ -78,6 +96,8 @@ impl Reason {
         Self::LoginTimeout,
         Self::LoginFailed,
         Self::AlreadyOnline,
+        Self::TakenOver,
+        Self::StoreDown,
         Self::UnknownMap,
         Self::MapFull,
         Self::MapClosed,
@@ -102,6 +122,12 @@ impl Reason {
             Self::LoginTimeout => "login_timeout",
             Self::LoginFailed => "login_failed",
             Self::AlreadyOnline => "already_online",
+            Self::TakenOver => "taken_over",
+            Self::WrongPassword => "wrong_password",
+            Self::TooManyAttempts => "too_many_attempts",
+            Self::BadToken => "bad_token",
+            Self::UnreadableSave => "unreadable_save",
+            Self::StoreDown => "store_down",
             Self::UnknownMap => "unknown_map",
             Self::MapFull => "map_full",
             Self::MapClosed => "map_closed",
@@ -134,14 +160,15 @@ impl Leave {
     }
 }
 
-/// The last messages on a connection, made by [`Player::farewell`](crate::Player::farewell).
+/// Messages for a client that is on no map, made by [`Player::farewell`](crate::Player::farewell) or
+/// [`Player::queued`](crate::Player::queued).
 #[derive(Debug)]
 pub struct Farewell {
     frames: Vec<u8>,
 }
 
 impl Farewell {
-    /// Sends `message` just before the close. It is never dropped, whatever its kind.
+    /// Sends `message`. It is never dropped, whatever its kind.
     pub fn send(&mut self, message: impl Encode) {
         if let Err(error) = frame::write(&mut self.frames, message) {
             tracing::error!(%error, "a farewell could not be encoded");
@@ -151,10 +178,12 @@ impl Farewell {
     /// The frames that `P` makes of `reason`; none if that panics, or if nobody is left to read them.
     #[doc(hidden)]
     pub fn frames<P: crate::Player>(reason: &Reason) -> Vec<u8> {
-        if *reason == Reason::Disconnected {
-            return Vec::new();
-        }
+        if *reason == Reason::Disconnected { Vec::new() } else { Self::collect(|out| P::farewell(reason, out)) }
+    }
+
+    #[doc(hidden)]
+    pub fn collect(write: impl FnOnce(&mut Self)) -> Vec<u8> {
         let mut farewell = Self { frames: Vec::new() };
-        crate::host::contain(|| P::farewell(reason, &mut farewell)).map(|()| farewell.frames).unwrap_or_default()
+        crate::host::contain(|| write(&mut farewell)).map(|()| farewell.frames).unwrap_or_default()
     }
 }

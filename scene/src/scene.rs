@@ -1,6 +1,6 @@
 //! The trait for a map's state and rules.
 
-use crate::{Admission, Context, Error, Leave, Party, Player, PlayerId, Players, Result};
+use crate::{Admission, AnySaved, Context, Error, Leave, Party, Player, PlayerId, Players, Result};
 use std::ops::{Deref, DerefMut};
 
 /// A map's state and rules.
@@ -12,6 +12,11 @@ use std::ops::{Deref, DerefMut};
 pub trait Scene: Send + Sized + 'static {
     /// The game's player type, which all its scenes share.
     type Player: Player;
+
+    /// The scene's [`Saved`](crate::Saved) state, if it has any: `Some(&mut self.saved)`. It must do nothing else.
+    fn saved(&mut self) -> Option<&mut dyn AnySaved> {
+        None
+    }
 
     /// Runs before any other hook of this scene.
     fn on_open(&mut self, cx: &mut SceneContext<Self>) -> Result {

@@ -3,7 +3,7 @@
 use crate::host::{Command, Request, TupleCall, Wait};
 use crate::{Context, Failure, PlayerId, Receipt, Ticket};
 use mapbound_protocol::linda::{Put, Verb};
-use mapbound_protocol::{Decode, DecodeError, Encode, decode, encode_into};
+use mapbound_protocol::{Decode, DecodeError, Encode, EncodeError, decode, encode_into};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,6 +17,23 @@ pub enum Key {
     Id(u16),
     /// Such as `mail/alice`, of at most 256 bytes. Only scenes and players reach these.
     Name(Arc<str>),
+    /// A name whose tuples are kept in the store. It shares nothing with the same text as a plain name.
+    Durable(Arc<str>),
+}
+
+impl Key {
+    /// The longest name.
+    pub const NAME_BYTES_MAX: usize = 256;
+
+    /// The key of tuples that outlive the shard, for mail and auctions.
+    ///
+    /// Writing or taking one commits at the end of the tick, together with the hook's own player or scene and all
+    /// saved state that the hook changes. So it is lost or doubled by no crash or panic, and it is seen only once it
+    /// is on disk. Writing one is never refused. If its name or its value is over the limit, or it cannot be
+    /// encoded, the hook panics, which undoes whatever it had paid.
+    pub fn durable(name: impl Into<Arc<str>>) -> Self {
+        Self::Durable(name.into())
+    }
 }
 
 impl From<u16> for Key {
@@ -113,12 +130,24 @@ impl<P> Context<P> {
     /// Adds a tuple that expires, or replaces, or both.
     pub fn out_with(&mut self, key: impl Into<Key>, value: impl Encode, put: Put) -> Receipt {
         self.scratch.clear();
-        let request = match self.outbox.checked(encode_into(&mut self.scratch, value)) {
-            Some(()) => Request::Out(key.into(), self.scratch[..].into(), put),
-            None => Request::Fail(Failure::Unencodable),
+        let request = match (key.into(), encode_into(&mut self.scratch, value)) {
+            (Key::Durable(key), encoded) => self.out_durable(key, encoded, put),
+            (key, encoded) => match self.outbox.checked(encoded) {
+                Some(()) => Request::Out(key, self.scratch[..].into(), put),
+                None => Request::Fail(Failure::Unencodable),
+            },
         };
         self.scratch.shrink_to(4096);
         self.request(request)
+    }
+
+    fn out_durable(&mut self, key: Arc<str>, encoded: Result<(), EncodeError>, put: Put) -> Request {
+        let (bytes, bytes_max) = (self.scratch.len(), self.ledger.expect_store().bytes_max);
+        encoded.expect("a durable tuple cannot be encoded");
+        assert!(key.len() <= Key::NAME_BYTES_MAX, "a durable tuple's name has over {} bytes", Key::NAME_BYTES_MAX);
+        assert!(bytes <= bytes_max, "a durable tuple has {bytes} bytes, and `store.save_bytes_max` is {bytes_max}");
+        self.ledger.write(key, self.scratch[..].into(), put);
+        Request::Succeed
     }
 
     #[inline(always)]
@@ -130,7 +159,11 @@ impl<P> Context<P> {
         timeout: Duration,
         call: TupleCall<P>,
     ) -> Ticket {
-        let ticket = self.wait(owner, None, Wait::tuple(call));
+        let durable = matches!(key, Key::Durable(_));
+        if durable {
+            self.ledger.expect_store();
+        }
+        let ticket = self.wait(owner, None, Wait::tuple(call, durable && verb == Verb::Take));
         self.output.commands.push(Command::Ask(ticket, key, verb, timeout));
         ticket
     }

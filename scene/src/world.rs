@@ -2,13 +2,13 @@
 
 use crate::events::{for_player, for_scene};
 use crate::host::{Body, Command, Encoded, Letter, Request};
-use crate::{CharacterId, Context, MapId, Name, PlayerEvent, PlayerId, SceneEvent, Ticket};
+use crate::{AccountId, CharacterId, Context, MapId, Name, PlayerEvent, PlayerId, SceneEvent, Ticket};
 use mapbound_protocol::Encode;
 use std::any::TypeId;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-/// A player anywhere on the shard. A name or a character finds the session that claimed it at login.
+/// A player anywhere on the shard. A name, a character or an account finds the session that claimed it at login.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Recipient {
     /// By session.
@@ -17,6 +17,8 @@ pub enum Recipient {
     Name(Name),
     /// By character.
     Character(CharacterId),
+    /// By account.
+    Account(AccountId),
 }
 
 impl From<PlayerId> for Recipient {
@@ -40,6 +42,12 @@ impl From<&Name> for Recipient {
 impl From<CharacterId> for Recipient {
     fn from(character: CharacterId) -> Self {
         Self::Character(character)
+    }
+}
+
+impl From<AccountId> for Recipient {
+    fn from(account: AccountId) -> Self {
+        Self::Account(account)
     }
 }
 

@@ -4,8 +4,9 @@ use crate::config::MapSettings;
 use crate::login::{FirstExchange, first_exchange};
 use crate::protocol::Lane;
 use crate::protocol::throttle::{LANES, LaneRule};
-use crate::{Cli, Config, Farewell, LoginContext, MapId, Player, Reason, Result, Scene, Shard, Step};
+use crate::{Cli, Config, Farewell, LoginContext, MapId, Player, Reason, Result, Save, Saved, Scene, Shard, Step};
 use mapbound_scene::host::{self, Factory};
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -22,6 +23,8 @@ pub(crate) struct Parts {
     pub(crate) plans: Vec<Plan>,
     pub(crate) lanes: [LaneRule; LANES],
     pub(crate) farewell: fn(&Reason) -> Vec<u8>,
+    pub(crate) queued: fn(usize) -> Vec<u8>,
+    pub(crate) has_store: bool,
 }
 
 /// A [`Blueprint`] with its types erased.
@@ -30,6 +33,8 @@ pub(crate) struct Plan {
     pub(crate) factory: Factory,
     pub(crate) maps: Vec<MapId>,
     pub(crate) settings: MapSettings,
+    /// The type of its save, if its scenes are stored.
+    pub(crate) stored: Option<TypeId>,
     pub(crate) sleeps: bool,
     pub(crate) exit: Option<MapId>,
 }
@@ -43,8 +48,18 @@ impl<P: Player> Game<P> {
             plans: Vec::new(),
             lanes: Default::default(),
             farewell: Farewell::frames::<P>,
+            queued: |place| Farewell::collect(|out| P::queued(place, out)),
+            has_store: false,
         };
         Self { parts, player: PhantomData }
+    }
+
+    /// Gives the game a store, for accounts, characters and durable tuples: the one in `store.url`, or else the file
+    /// `mapbound.db`. A [saved blueprint](Blueprint::saved) does so too.
+    #[must_use]
+    pub fn with_store(mut self) -> Self {
+        self.parts.has_store = true;
+        self
     }
 
     /// Opens one map with default settings. `create` makes its scene, and makes it again after a panic.
@@ -61,6 +76,7 @@ impl<P: Player> Game<P> {
     /// Adds a kind of map, and opens those that it lists.
     #[must_use]
     pub fn blueprint(mut self, blueprint: Blueprint<P>) -> Self {
+        self.parts.has_store |= blueprint.plan.stored.is_some();
         self.parts.plans.push(blueprint.plan);
         self
     }
@@ -111,9 +127,23 @@ impl<P: Player> Blueprint<P> {
     /// `create` makes the scene of a map, and makes it again after a panic. `name`, in any letter case, stands
     /// for these maps in the config and the log. An `Err` for a map that opens with the shard stops the start.
     pub fn new<S: Scene<Player = P>>(name: &str, create: impl Fn(MapId) -> Result<S> + Send + Sync + 'static) -> Self {
-        let (name, factory) = (name.to_lowercase(), host::factory(create));
-        let plan =
-            Plan { name, factory, maps: Vec::new(), settings: MapSettings::default(), sleeps: false, exit: None };
+        Self::of(name, host::factory(create), None)
+    }
+
+    /// Like [`new`](Self::new), for scenes whose state is stored. `create` gets the map's last save, or the default,
+    /// and [`Scene::saved`] must give it back.
+    ///
+    /// A save is kept under `name` and the map's number, or an instance's key.
+    pub fn saved<S: Scene<Player = P>, T: Save + Default>(
+        name: &str,
+        create: impl Fn(MapId, Saved<T>) -> Result<S> + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(name, host::saved_factory(create), Some(TypeId::of::<T>()))
+    }
+
+    fn of(name: &str, factory: Factory, stored: Option<TypeId>) -> Self {
+        let (name, settings) = (name.to_lowercase(), MapSettings::default());
+        let plan = Plan { name, factory, maps: Vec::new(), settings, stored, sleeps: false, exit: None };
         Self { plan, player: PhantomData }
     }
 

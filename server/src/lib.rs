@@ -17,23 +17,27 @@ mod link;
 mod login;
 mod runtime;
 mod stats;
+mod store;
+mod tally;
 pub mod testing;
 
 pub use cli::Cli;
 pub use config::{Config, ConfigError};
 pub use game::{Blueprint, Game};
-pub use login::{LoginContext, Step};
+#[cfg(feature = "tokens")]
+pub use login::Claims;
+pub use login::{Account, CreateError, LoginContext, Step};
 #[cfg(feature = "bots")]
 pub use mapbound_client as client;
 pub use mapbound_protocol as protocol;
 pub use mapbound_scene::{
-    Admission, CharacterId, Context, Destination, Entities, EntityId, Error, FOREVER, Failure, Farewell, Fields, Flow,
-    JobError, Key, Leave, Leaver, MapId, Name, NameError, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players,
-    Put, Reason, Receipt, Recipient, Replicated, Result, Rng, Scene, SceneContext, SceneEvent, Sight, Ticket,
-    TravelError, Tuple, TupleError, ViewSettings,
+    AccountId, Admission, AnySaved, CharacterId, Context, Destination, Entities, EntityId, Error, FOREVER, Failure,
+    Farewell, Fields, Flow, JobError, Key, Leave, Leaver, MapId, Name, NameError, OldSave, Party, Player,
+    PlayerContext, PlayerEvent, PlayerId, Players, Put, Reason, Receipt, Recipient, Replicated, Result, Rng, Save,
+    Saved, Scene, SceneContext, SceneEvent, Sight, Ticket, TravelError, Tuple, TupleError, ViewSettings,
 };
 pub use runtime::Shard;
-pub use stats::{EnetStats, MapStats, Stats};
+pub use stats::{EnetStats, MapStats, Stats, StoreStats};
 pub use {anyhow, tracing};
 
 /// What nearly every file of a game needs.
@@ -41,8 +45,8 @@ pub mod prelude {
     pub use crate::anyhow::{bail, ensure};
     pub use crate::protocol::{Decode, Encode, Rest};
     pub use crate::{
-        Admission, Blueprint, Context, Destination, FOREVER, Failure, Farewell, Flow, Game, Leave, Leaver,
-        LoginContext, MapId, Name, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason, Result, Scene,
-        SceneContext, SceneEvent, Step, Ticket, TravelError, Tuple, TupleError,
+        Admission, AnySaved, Blueprint, Context, Destination, FOREVER, Failure, Farewell, Flow, Game, Key, Leave,
+        Leaver, LoginContext, MapId, Name, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason,
+        Result, Save, Saved, Scene, SceneContext, SceneEvent, Step, Ticket, TravelError, Tuple, TupleError,
     };
 }

@@ -48,6 +48,10 @@ pub struct Stats {
     pub tuple_bytes: usize,
     /// Requests that wait for a tuple.
     pub tuple_waiters: usize,
+    /// Logins that wait for the shard to have room. One that has given up is counted for a few seconds more.
+    pub queued_logins: usize,
+    /// How saving is going.
+    pub store: StoreStats,
     /// The open maps.
     pub maps: BTreeMap<MapId, MapStats>,
 }
@@ -68,6 +72,24 @@ pub struct EnetStats {
     pub unproven: usize,
     /// What was sent again or given up.
     pub packets: crate::protocol::enet::Counters,
+}
+
+/// The store's part of [`Stats`].
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct StoreStats {
+    /// Transactions that have been started. Each is a batch of all that was waiting.
+    pub batches: u64,
+    /// Characters' and scenes' states that have been written.
+    pub saves: u64,
+    /// Tries at a batch that failed.
+    pub failures: u64,
+    /// How long the oldest commit that is not on disk has waited.
+    pub lag: Duration,
+    /// The memory of all such commits.
+    pub unsaved_bytes: usize,
+    /// Whether play is paused for the store.
+    pub paused: bool,
 }
 
 /// One map's part of [`Stats`].

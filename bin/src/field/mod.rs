@@ -96,6 +96,6 @@ impl SceneEvent<Route> for Field {
 
 pub(crate) fn blueprint(config: &Config) -> Result<Blueprint<Hero>> {
     let settings: Settings = config.section(BLUEPRINT)?;
-    let terrain = Arc::new(tmx::load(settings.map.as_deref())?);
+    let terrain = Arc::new(tmx::load(settings.map.map(|path| config.path("game.field.map", path)).as_deref())?);
     Ok(Blueprint::new(BLUEPRINT, move |_| Field::new(terrain.clone())).maps([NUMBER]).sleep_when_empty())
 }

@@ -1,6 +1,6 @@
 //! What goes into a map's turn on a scene thread, and what comes out. Both are reused from turn to turn.
 
-use super::{Arrival, Command, Journey, Mail, Notice, recycle};
+use super::{Arrival, Command, Journey, Mail, Notice, Transaction, recycle};
 use crate::{PlayerId, Reason};
 use mapbound_protocol::throttle::Room;
 use std::ops::Range;
@@ -56,6 +56,8 @@ pub struct Input {
     pub journeys: Journeys,
     /// Has the map send its players away, for this reason.
     pub close: Option<Reason>,
+    /// The store has been failing for too long.
+    pub paused: bool,
     /// Nobody else is on the way to this closing map.
     pub last: bool,
 }
@@ -91,6 +93,8 @@ pub struct Ended {
 pub struct Output {
     /// What to write to each client.
     pub mail: Mail,
+    /// What to store.
+    pub transaction: Transaction,
     /// Players whose doing a panic was.
     pub blamed: Vec<PlayerId>,
     /// Sessions that are over.
@@ -99,7 +103,7 @@ pub struct Output {
     pub departures: Vec<(Journey, Vec<Arrival>)>,
     /// The rest.
     pub commands: Vec<Command>,
-    /// When the earliest timer is due.
+    /// When the earliest timer or save is due.
     pub alarm: Option<Duration>,
     /// How many hooks failed with an error.
     pub errors: u64,

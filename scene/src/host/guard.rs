@@ -1,10 +1,10 @@
 //! Runs one hook of a game, and confines its errors and panics.
 //!
 //! A panic taints what the hook could have changed: its own player or scene, and whatever else it borrowed
-//! mutably. Tainted state is dropped at once, so no later hook can see it.
+//! mutably, and all that the ledger links to those. Tainted state is dropped at once, so no later hook can see it.
 
 use super::map::Stage;
-use super::{Command, Hook};
+use super::{Audience, Command, Hook};
 use crate::{Error, Player, PlayerContext, PlayerId, Players, Reason, Result, Scene, SceneContext};
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -57,6 +57,7 @@ impl<S: Scene> Stage<S> {
         self.cx.probe.set(hook);
         self.cx.cause = cause;
         self.cx.commands_before_hook = self.cx.output.commands.len();
+        self.cx.ledger.current = None;
         self.players.begin_hook();
     }
 
@@ -78,7 +79,9 @@ impl<S: Scene> Stage<S> {
             }
             value
         });
-        outcome.map_err(|panic| self.taint(panic, true))
+        outcome
+            .and_then(|value| self.note_changes(None, None, true).map(|()| value))
+            .map_err(|panic| self.taint(panic, true))
     }
 
     /// Runs a hook of a player, if that player is here and untainted.
@@ -114,20 +117,27 @@ impl<S: Scene> Stage<S> {
             }
         });
         let scene_borrowed = cx.scene_borrowed;
+        let outcome = outcome.and_then(|()| self.note_changes(Some((id, state)), Some(id), scene_borrowed));
         outcome.map_err(|panic| self.taint(panic, scene_borrowed))
     }
 
     #[cold]
     pub(super) fn taint(&mut self, panic: String, scene: bool) -> Panicked {
         self.cx.undo_hook();
-        let (blamed, borrowed) = (self.cx.cause.blamed(), self.players.borrowed());
+        let (blamed, mut tainted) = (self.cx.cause.blamed(), Vec::from_iter(scene.then_some(None)));
+        self.players.each_borrowed(|id, _| tainted.push(Some(id)));
+        tainted.extend(self.cx.cause.about().map(Some));
+        self.roll_back(&mut tainted);
+        let scene = tainted.contains(&None);
+        let players: Audience = tainted.into_iter().flatten().collect();
         if let Some(suppressed) = self.panics_logged.admit(self.cx.now()) {
-            let (map, hook, others) = (self.cx.map().0, self.cx.hook().name(), borrowed.len());
+            let (map, hook, others) =
+                (self.cx.map().0, self.cx.hook().name(), players.len() - usize::from(self.cx.cause.about().is_some()));
             tracing::error!(map, hook, player = ?blamed, ?panic, others, restart = scene, suppressed, "a hook panicked");
         }
         self.cx.output.panics.push(panic);
         self.cx.output.blamed.extend(blamed);
-        for id in borrowed.into_iter().chain(self.cx.cause.about()).rev() {
+        for id in players.into_iter().rev() {
             discard(self.players.take(id));
             self.cx.endings.push_front((id, Reason::Panic));
         }

@@ -93,7 +93,7 @@ impl<S: Scene> Stage<S> {
 
     #[inline]
     fn is_held(&self, id: PlayerId) -> bool {
-        self.closing.is_some() || self.cx.waits.holds_input(id) || self.cx.travelling.contains(&id)
+        self.paused || self.closing.is_some() || self.cx.waits.holds_input(id) || self.cx.travelling.contains(&id)
     }
 
     /// Each hook decodes inside its own guard, since a game may write `Decode` by hand.

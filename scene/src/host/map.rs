@@ -4,8 +4,9 @@
 
 use super::guard::{contain, discard};
 use super::input::Unread;
-use super::{Cause, Hook, Input, LogGate, MapHandle, Output, Probe, Turn, trim};
-use crate::{Context, MapId, OrderedMap, Player, PlayerId, Players, Reason, Result, Scene};
+use super::{Cause, Hook, Input, LogGate, MapHandle, Output, Probe, Record, SaveRules, Snapshot, Turn, trim};
+use crate::{Context, MapId, OrderedMap, Player, PlayerId, Players, Reason, Result, Save, Saved, Scene};
+use anyhow::ensure;
 use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -17,6 +18,9 @@ const FAILURE_WINDOW: Duration = Duration::from_secs(60);
 
 /// A map, whatever its scene type.
 pub trait Map: Send {
+    /// Gives a map whose scene is stored its right to that, and its save if there is one. It comes before all else.
+    fn load(&mut self, record: Record, stored: Option<Snapshot>);
+
     /// Makes the scene now, so that an error can stop the shard from starting. Otherwise the first turn does.
     fn prepare(&mut self) -> Result;
 
@@ -44,16 +48,35 @@ pub struct Opening {
     pub seed: u64,
     /// Where it shows the hook that it is in.
     pub probe: Probe,
+    /// `None` if the game has no store.
+    pub saving: Option<SaveRules>,
 }
 
 /// Makes maps of one scene type, without running game code.
 pub type Factory = Box<dyn Fn(Opening) -> Box<dyn Map> + Send>;
 
-type Constructor<S> = Arc<dyn Fn(MapId) -> Result<S> + Send + Sync>;
+type Constructor<S> = Arc<dyn Fn(MapId, Option<&Snapshot>) -> Result<S> + Send + Sync>;
 
 /// The factory of maps whose scenes `create` makes, at first and after each panic.
 pub fn factory<S: Scene>(create: impl Fn(MapId) -> Result<S> + Send + Sync + 'static) -> Factory {
-    let create: Constructor<S> = Arc::new(create);
+    factory_of(Arc::new(move |map, _| create(map)))
+}
+
+/// The same for scenes that are stored. After a panic, one starts from its last commit.
+pub fn saved_factory<S: Scene, T: Save + Default>(
+    create: impl Fn(MapId, Saved<T>) -> Result<S> + Send + Sync + 'static,
+) -> Factory {
+    factory_of(Arc::new(move |map, stored| {
+        let saved = stored.map_or_else(|| Ok(Saved::loaded(T::default())), Saved::load);
+        let mut scene =
+            create(map, saved.map_err(|error| error.context("its save cannot be read, and is untouched"))?)?;
+        let shown = scene.saved().is_some_and(|saved| saved.kind() == std::any::TypeId::of::<T>());
+        ensure!(shown, "`Scene::saved` must give the state that the scene was made with");
+        Ok(scene)
+    }))
+}
+
+fn factory_of<S: Scene>(create: Constructor<S>) -> Factory {
     Box::new(move |opening| {
         Box::new(Stage {
             scene: None,
@@ -65,6 +88,9 @@ pub fn factory<S: Scene>(create: impl Fn(MapId) -> Result<S> + Send + Sync + 'st
             failures: VecDeque::new(),
             panics_logged: LogGate::default(),
             closing: None,
+            paused: false,
+            pause_is_news: false,
+            stored: None,
             prepared: None,
             create: create.clone(),
         })
@@ -84,13 +110,23 @@ pub(super) struct Stage<S: Scene> {
     pub(super) panics_logged: LogGate,
     pub(super) closing: Option<Reason>,
     pub(super) exit: Option<MapId>,
+    pub(super) paused: bool,
+    /// Some player may not have heard.
+    pub(super) pause_is_news: bool,
+    /// The last commit of the scene, if it is stored.
+    pub(super) stored: Option<Snapshot>,
     prepared: Option<S>,
     create: Constructor<S>,
 }
 
 impl<S: Scene> Map for Stage<S> {
+    fn load(&mut self, record: Record, stored: Option<Snapshot>) {
+        self.cx.ledger.keep(None, record);
+        self.stored = stored;
+    }
+
     fn prepare(&mut self) -> Result {
-        self.prepared = Some((self.create)(self.cx.map())?);
+        self.prepared = Some((self.create)(self.cx.map(), self.stored.as_ref())?);
         Ok(())
     }
 
@@ -108,15 +144,20 @@ impl<S: Scene> Map for Stage<S> {
             self.expire_trips();
         }
         self.closing = input.close.take().or(self.closing.take());
-        if turn == Turn::Tick && self.closing.is_none() {
+        if turn == Turn::Tick && self.closing.is_none() && !self.paused {
             self.heartbeats();
         }
         if turn != Turn::Travel {
             self.close(std::mem::take(&mut input.last));
+        }
+        self.commit_due();
+        self.cx.output.transaction.put_in_order();
+        if turn != Turn::Travel {
             self.cx.outbox.seal(&mut self.cx.output.mail);
         }
         trim(&mut self.cx.output.commands);
-        self.cx.output.alarm = self.cx.waits.end_turn();
+        self.cx.output.alarm =
+            self.cx.waits.end_turn().into_iter().chain(self.cx.ledger.first_due().map(|first| first.0)).min();
         self.cx.output.closing = self.closing.is_some();
         self.cx.probe.set(Hook::Waiting);
     }
@@ -136,12 +177,16 @@ impl<S: Scene> Stage<S> {
             self.cx.rooms.clear();
             self.cx.rooms.extend(input.rooms.iter().copied());
         }
+        self.pause_is_news |= std::mem::replace(&mut self.paused, input.paused) != input.paused;
         trim(&mut input.notices);
         for notice in input.notices.drain(..) {
             self.handle_notice(notice);
         }
         self.cx.catch_up();
-        if input.beat.turn == Turn::Tick {
+        if std::mem::take(&mut self.pause_is_news) {
+            self.announce_pause();
+        }
+        if input.beat.turn == Turn::Tick && !self.paused {
             self.fire_timers();
         }
         self.resume_input();
@@ -198,7 +243,7 @@ impl<S: Scene> Stage<S> {
         self.begin_hook(Hook::Create, Cause::Map);
         self.players.seats.values_mut().for_each(|seat| seat.in_scene = false);
         let prepared = self.prepared.take();
-        match contain(|| prepared.map_or_else(|| (self.create)(map), Ok)) {
+        match contain(|| prepared.map_or_else(|| (self.create)(map, self.stored.as_ref()), Ok)) {
             Ok(Ok(scene)) => self.scene = Some(scene),
             Ok(Err(error)) => {
                 self.cx.output.errors += 1;
@@ -223,6 +268,7 @@ impl<S: Scene> Stage<S> {
         self.evacuate(&reason);
         if last && self.players.seats.is_empty() {
             _ = self.scene_hook(Hook::SceneClose, Cause::Map, |scene, cx, _| scene.on_close(cx));
+            self.commit_owner(None, None);
             self.settle();
             discard(self.scene.take());
             self.cx.cancel_all(None);

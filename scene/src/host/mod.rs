@@ -3,6 +3,7 @@
 mod batch;
 mod guard;
 mod input;
+mod ledger;
 mod line;
 mod log_gate;
 mod mail;
@@ -12,6 +13,7 @@ mod outbox;
 mod post;
 mod presence;
 mod probe;
+mod saves;
 mod space;
 mod tickets;
 mod timers;
@@ -21,9 +23,11 @@ pub use crate::travel::Place;
 pub use batch::{Beat, Ended, Input, Journeys, Output, Turn};
 pub(crate) use guard::Cause;
 pub use guard::contain;
+pub(crate) use ledger::Ledger;
+pub use ledger::{DurableOut, Record, RecordId, SaveRules, Snapshot, Transaction};
 pub use log_gate::LogGate;
 pub use mail::{Mail, Parcel};
-pub use map::{Factory, Map, Opening, factory};
+pub use map::{Factory, Map, Opening, factory, saved_factory};
 pub use notices::report_unheard;
 pub(crate) use outbox::Outbox;
 pub use post::{

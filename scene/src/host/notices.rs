@@ -78,9 +78,12 @@ impl<S: Scene> Stage<S> {
     #[inline]
     fn hand_over(&mut self, ticket: Ticket, answer: Result<Found, TupleError>) {
         match self.cx.waits.take_tuple_call(ticket) {
-            Some((call, blame)) => {
-                self.deliver(ticket.owner(), blame, |target| call(answer.map(|found| found.tuple), target))
-            }
+            Some((call, takes_durable, blame)) => self.deliver(ticket.owner(), blame, |mut target| {
+                if takes_durable && answer.is_ok() {
+                    target.context().ledger.hook.taken.push(ticket);
+                }
+                call(answer.map(|found| found.tuple), target)
+            }),
             None => self.cx.output.commands.extend(answer.map(Box::new).map(Command::Restore)),
         }
     }

@@ -2,9 +2,9 @@
 //!
 //! The reactor carries all of it and looks inside none of the game's values.
 
-use super::{Answer, Call, Found, Luggage};
+use super::{Answer, Call, Found, Luggage, Record};
 use crate::travel::Place;
-use crate::{Failure, Key, MapId, PlayerId, Reason, Recipient, Ticket, TravelError, Tuple, TupleError};
+use crate::{Failure, Key, MapId, Name, PlayerId, Reason, Recipient, Ticket, TravelError, Tuple, TupleError};
 use mapbound_protocol::linda::{Put, Verb};
 use mapbound_protocol::{Delivery, Encode, EncodeError, Rest, Writer, frame};
 use std::any::{Any, TypeId};
@@ -96,6 +96,8 @@ pub struct Arrival {
     pub state: Sealed,
     /// The names and characters that the session holds.
     pub claims: Arc<[Recipient]>,
+    /// Its right to its save, if it is a stored character.
+    pub record: Option<Box<Record>>,
     /// What a traveller brings along.
     pub luggage: Option<Box<Luggage>>,
 }
@@ -167,7 +169,9 @@ pub enum Command {
     Job(Box<Job>),
     /// Ask for a tuple, with a timeout.
     Ask(Ticket, Key, Verb, Duration),
-    /// Stop waiting for a tuple.
+    /// Look for a stored character.
+    FindCharacter(Ticket, Name),
+    /// Stop waiting for a tuple, and put back a durable one that was lent for it.
     Forget(Ticket),
     /// Put back a tuple whose asker has gone or has cancelled.
     Restore(Box<Found>),

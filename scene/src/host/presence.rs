@@ -13,15 +13,19 @@ pub struct Luggage {
     /// A `Bundle` of the game's player type.
     waits: Option<Sealed>,
     epoch: Option<u16>,
+    paused: bool,
 }
 
 impl<S: Scene> Stage<S> {
-    pub(super) fn enter(&mut self, Arrival { id, state, claims, luggage }: Arrival) {
+    pub(super) fn enter(&mut self, Arrival { id, state, claims, record, luggage }: Arrival) {
+        record.into_iter().for_each(|record| self.cx.ledger.keep(Some(id), *record));
         self.cx.directory.extend(claims.iter().map(|claim| (claim.clone(), id)));
         self.players.insert(id, state.downcast().expect("a shard has one player type"), claims);
         self.cx.outbox.join(&self.cx.output.mail, id);
         let travelled = luggage.is_some();
-        if let Some(Luggage { unread, waits, epoch }) = luggage.map(|luggage| *luggage) {
+        if let Some(Luggage { unread, waits, epoch, paused }) = luggage.map(|luggage| *luggage) {
+            self.players.seats[&id].paused = paused;
+            self.pause_is_news |= paused != self.paused;
             self.cx.epochs.extend(epoch.map(|epoch| (id, epoch)));
             self.unread.extend(unread.map(|unread| (id, unread)));
             if let Some(waits) = waits {
@@ -29,6 +33,7 @@ impl<S: Scene> Stage<S> {
             }
         }
         if !travelled {
+            self.pause_is_news |= self.paused;
             self.player_hook(Hook::PlayerLogin, id, |player, cx| player.on_login(cx));
         }
         self.player_hook(Hook::PlayerEnter, id, |player, cx| player.on_enter(cx));
@@ -65,12 +70,16 @@ impl<S: Scene> Stage<S> {
             let leaver = Leaver { id, state: state.as_deref_mut(), why };
             let left =
                 self.scene_hook(Hook::SceneLeave, Cause::About(id), |scene, cx, all| scene.on_leave(cx, all, leaver));
-            discard(state.take_if(|_| left.is_err()));
+            discard(state.take_if(|state| {
+                left.is_err()
+                    || self.note_changes(Some((id, state)), None, false).map_err(|it| self.taint(it, true)).is_err()
+            }));
         }
         discard(state.take_if(|state| {
             self.player_hook_on(state, Hook::PlayerLeave, id, |player, cx| player.on_leave(cx, why)).is_err()
         }));
-        let claims = self.players.remove(id);
+        discard(state.take_if(|state| !self.commit_owner(Some(id), Some((id, state)))));
+        let (record, (claims, paused)) = (self.cx.ledger.release(Some(id)).map(Box::new), self.players.remove(id));
         claims.iter().for_each(|claim| _ = self.cx.directory.remove(claim));
         self.cx.outbox.leave(&mut self.cx.output.mail, id);
         if state.is_none() || why.reason().is_some() {
@@ -78,9 +87,13 @@ impl<S: Scene> Stage<S> {
         }
         let waits =
             Some(self.cx.waits.take(Some(id))).filter(|waits| !waits.is_empty()).map(|waits| Box::new(waits) as Sealed);
-        let luggage =
-            Box::new(Luggage { unread: self.unread.swap_remove(&id), waits, epoch: self.cx.epochs.remove(&id) });
-        Some(Arrival { id, state: state?, claims, luggage: Some(luggage) })
+        let luggage = Box::new(Luggage {
+            unread: self.unread.swap_remove(&id),
+            waits,
+            epoch: self.cx.epochs.remove(&id),
+            paused,
+        });
+        Some(Arrival { id, state: state?, claims, record, luggage: Some(luggage) })
     }
 
     pub(super) fn handle_journeys(&mut self, journeys: &mut Journeys) {

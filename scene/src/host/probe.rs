@@ -38,6 +38,8 @@ hooks! {
     PlayerMessage => "Player::on_message",
     PlayerTick => "Player::on_tick",
     PlayerLeave => "Player::on_leave",
+    PlayerPause => "Player::on_pause",
+    Save => "saving",
     PlayerRestart => "Player::on_map_restart",
 }
 

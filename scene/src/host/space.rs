@@ -11,8 +11,6 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-const NAME_BYTES_MAX: usize = 256;
-
 /// What a tuple costs besides its bytes, and a key that holds any besides its name.
 const TUPLE_BYTES: usize = 128;
 const KEY_BYTES: usize = 768;
@@ -47,6 +45,11 @@ pub struct Found {
 type Loan = Arc<()>;
 
 impl Found {
+    /// A tuple that is not from a [`Space`].
+    pub fn new(tuple: Tuple) -> Self {
+        Self { tuple, place: None }
+    }
+
     /// Whether it has left the space, and must be [restored](Space::restore) if it does not arrive.
     pub fn is_taken(&self) -> bool {
         self.place.is_some()
@@ -230,7 +233,7 @@ impl<A: Clone> Space<A> {
 
     #[inline(always)]
     fn queue(&mut self, key: &Key) -> Result<(&mut Queue, &mut Book<A>), TupleError> {
-        if *key == Key::Id(CLIENT_NUMBER_ID) || name_bytes(key) > NAME_BYTES_MAX {
+        if *key == Key::Id(CLIENT_NUMBER_ID) || name_bytes(key) > Key::NAME_BYTES_MAX {
             return Err(TupleError::BadKey);
         }
         if self.queues.len() >= self.sweep_at {

@@ -42,7 +42,8 @@ impl<P> Target<'_, '_, P> {
 }
 
 enum Maker<P> {
-    Tuple(TupleCall<P>),
+    /// And whether it takes a durable one.
+    Tuple(TupleCall<P>, bool),
     Once(Box<dyn FnOnce(Answer) -> Option<Call<P>> + Send>),
     Repeating(Duration, Box<dyn FnMut() -> Call<P> + Send>),
 }
@@ -67,8 +68,8 @@ impl<P> Wait<P> {
     }
 
     #[inline]
-    pub(crate) fn tuple(call: TupleCall<P>) -> Self {
-        Self { maker: Maker::Tuple(call), slot: None, holds_input: false, asked_by: None }
+    pub(crate) fn tuple(call: TupleCall<P>, takes_durable: bool) -> Self {
+        Self { maker: Maker::Tuple(call, takes_durable), slot: None, holds_input: false, asked_by: None }
     }
 
     pub(crate) fn repeating(period: Duration, make: impl FnMut() -> Call<P> + Send + 'static) -> Self {
@@ -122,9 +123,13 @@ impl<P> Waits<P> {
 
     /// Closes a request for a tuple, if it is still open.
     #[inline(always)]
-    pub(super) fn take_tuple_call(&mut self, ticket: Ticket) -> Option<(TupleCall<P>, Option<PlayerId>)> {
+    pub(super) fn take_tuple_call(&mut self, ticket: Ticket) -> Option<(TupleCall<P>, bool, Option<PlayerId>)> {
         let wait = self.remove(ticket)?;
-        if let Maker::Tuple(call) = wait.maker { Some((call, wait.asked_by)) } else { None }
+        if let Maker::Tuple(call, takes_durable) = wait.maker {
+            Some((call, takes_durable, wait.asked_by))
+        } else {
+            None
+        }
     }
 
     /// If the ticket is open, the player behind it, if any.
@@ -159,7 +164,7 @@ impl<P> Waits<P> {
     pub(super) fn settle(&mut self, ticket: Ticket, answer: Answer, now: Duration) -> Option<Call<P>> {
         let wait = self.remove(ticket)?;
         match wait.maker {
-            Maker::Tuple(_) => unreachable!("a tuple has an answer of its own kind"),
+            Maker::Tuple(..) => unreachable!("a tuple has an answer of its own kind"),
             Maker::Once(make) => make(answer),
             Maker::Repeating(period, mut make) => {
                 let late = now.saturating_sub(wait.slot?.0).as_nanos() % period.as_nanos();
@@ -204,7 +209,7 @@ impl<P> Context<P> {
     }
 
     fn withdraw(&mut self, ticket: Ticket, wait: &Wait<P>) {
-        if let Maker::Tuple(_) = wait.maker {
+        if let Maker::Tuple(..) = wait.maker {
             self.output.commands.push(Command::Forget(ticket));
         }
     }

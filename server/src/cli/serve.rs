@@ -22,6 +22,7 @@ pub(super) fn built_in_flags() -> Vec<Flag> {
         flag("listen", "ADDR", "net.listen", "Where to accept TCP clients; may be repeated (default 127.0.0.1:7000)"),
         flag("enet", "ADDR", "enet.listen", "Where to accept ENet clients, on UDP; may be repeated (default: nowhere)"),
         flag("linda", "ADDR", "linda.listen", "Where to serve the tuple space; may be repeated (default: nowhere)"),
+        flag("store", "URL", "store.url", "Where a game that saves keeps its data (default sqlite:mapbound.db)"),
         flag("scene-threads", "N", "shard.scene_threads", "How many threads tick maps (default: the cores, 2 to 8)"),
         flag("log-level", "LEVEL", "log.level", "off, error, warn, info (the default), debug or trace"),
         flag("log-format", "FORMAT", "log.format", "plain (the default) or json"),

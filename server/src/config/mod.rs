@@ -2,12 +2,15 @@
 
 mod settings;
 
-pub(crate) use settings::{Limits, Linda, Log, LogFormat, MapSettings, Settings};
+pub(crate) use settings::{Limits, Linda, Log, LogFormat, MapSettings, Settings, Store};
+
+#[cfg(feature = "store")]
+pub(crate) use settings::Passwords;
 
 use serde::de::DeserializeOwned;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 use toml::{Table, Value};
 
@@ -30,6 +33,7 @@ pub struct Config {
     table: Table,
     /// The file and line, flag or variable of each dotted key, in lower case.
     origins: BTreeMap<String, String>,
+    file: Option<PathBuf>,
     sections_read: RefCell<BTreeSet<String>>,
 }
 
@@ -50,8 +54,8 @@ impl Config {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let file = path.as_ref().display().to_string();
         let text =
-            std::fs::read_to_string(path).map_err(|error| ConfigError(format!("cannot read {file}: {error}")))?;
-        Self::parse_file(&text, &file)
+            std::fs::read_to_string(&path).map_err(|error| ConfigError(format!("cannot read {file}: {error}")))?;
+        Ok(Self { file: Some(path.as_ref().into()), ..Self::parse_file(&text, &file)? })
     }
 
     /// Reads TOML text.
@@ -72,6 +76,21 @@ impl Config {
         let section = self.deserialize(table, &format!("game.{name}."));
         self.sections_read.borrow_mut().insert(name);
         section
+    }
+
+    /// Where `path`, the setting at a dotted `key`, leads. A relative one that the file sets starts beside the file,
+    /// and any other in the working folder.
+    pub fn path(&self, key: &str, path: impl AsRef<Path>) -> PathBuf {
+        let origin = self.origins.get(&key.to_lowercase());
+        let from = |file: &&Path| origin.is_none_or(|origin| origin.starts_with(&format!("{} line ", file.display())));
+        self.file.as_deref().filter(from).and_then(Path::parent).unwrap_or(Path::new("")).join(path)
+    }
+
+    pub(crate) fn store_path(&self) -> PathBuf {
+        match self.settings.store.url.as_deref().unwrap_or(Path::new("mapbound.db")) {
+            memory if memory == ":memory:" => memory.into(),
+            path => std::path::absolute(self.path("store.url", path)).unwrap_or_else(|_| path.into()),
+        }
     }
 
     pub(crate) fn set_from(&mut self, origin: &str, key: &str, value: &str) -> Result<(), ConfigError> {

@@ -4,6 +4,7 @@ use crate::protocol::{enet, linda};
 use serde::{Deserialize, Deserializer, de};
 use std::collections::BTreeMap;
 use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::PathBuf;
 use std::time::Duration;
 use tracing_subscriber::filter::Targets;
 
@@ -31,6 +32,9 @@ section!(Settings {
     limits: Limits = Limits::default(),
     throttle: Throttle = Throttle::default(),
     login: Login = Login::default(),
+    passwords: Passwords = Passwords::default(),
+    tokens: Tokens = Tokens::default(),
+    store: Store = Store::default(),
     jobs: Jobs = Jobs::default(),
     linda: Linda = Linda::default(),
     shard: Process = Process::default(),
@@ -54,6 +58,7 @@ section!(Enet {
 
 section!(Limits {
     connections_max: usize = 16_384 => "positive",
+    players_max: Option<usize> = None => "positive",
     connections_per_address_max: usize = 256 => "positive",
     frame_bytes_max: usize = 64 * KIB => "positive",
     input_messages_per_sec: usize = 500 => "positive",
@@ -80,6 +85,32 @@ section!(Throttle {
 section!(Login {
     threads: usize = 16 => "threads",
     timeout: Duration = Duration::from_secs(30) => "duration",
+});
+
+section!(Passwords {
+    // Half of the cores are left for the game.
+    threads: usize = std::thread::available_parallelism().map_or(1, |cores| (cores.get() / 2).clamp(1, 8)) => "threads",
+    memory_kib: usize = 19 * KIB => "positive",
+    failures_per_account_max: usize = 10 => "positive",
+    failures_per_address_max: usize = 30 => "positive",
+    registrations_per_address_max: usize = 100 => "positive",
+    window: Duration = Duration::from_secs(300) => "duration",
+});
+
+section!(Tokens {
+    secret: Option<Secret> = None => "secret",
+    public_key: Option<PathBuf> = None,
+    issuer: Option<String> = None,
+    audience: Option<String> = None,
+});
+
+section!(Store {
+    url: Option<PathBuf> = None => "store_url",
+    save_interval: Duration = Duration::from_secs(30) => "duration",
+    save_bytes_max: usize = 16 * MIB => "packet_size",
+    characters_per_account_max: usize = 64 => "positive",
+    pause_after: Duration = Duration::from_secs(60) => "duration",
+    unsaved_bytes_max: usize = 1024 * MIB => "positive",
 });
 
 section!(Jobs {
@@ -140,6 +171,13 @@ impl std::fmt::Debug for Secret {
     }
 }
 
+impl Limits {
+    /// How many may play at once. By default a sixteenth of the connections is left for logins and their queue.
+    pub(crate) fn seats(&self) -> usize {
+        self.players_max.unwrap_or(self.connections_max - self.connections_max / 16)
+    }
+}
+
 impl MapSettings {
     /// These settings, with the gaps filled from `fallback`.
     pub(crate) fn or(&self, fallback: &Self) -> Self {
@@ -181,6 +219,15 @@ fn packet_size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
 fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
     let text = String::deserialize(input).ok().filter(|text| !text.is_empty());
     text.map(|text| Some(Secret(text))).ok_or_else(|| de::Error::custom("expected a string that is not empty"))
+}
+
+/// The error does not repeat the URL, which may hold a password.
+fn store_url<'de, D: Deserializer<'de>>(input: D) -> Result<Option<PathBuf>, D::Error> {
+    let url = String::deserialize(input).unwrap_or_default();
+    let (scheme, path) = url.split_once(':').unwrap_or_default();
+    let path = path.strip_prefix("//").unwrap_or(path);
+    let path = (scheme.eq_ignore_ascii_case("sqlite") && !path.is_empty()).then(|| Some(path.into()));
+    path.ok_or_else(|| de::Error::custom(r#"expected "sqlite:" and a path, such as "sqlite:world.db""#))
 }
 
 fn threads<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {

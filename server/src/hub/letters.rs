@@ -4,6 +4,7 @@
 //! client ends that client's session, since it can be neither delivered nor silently lost.
 
 use super::Hub;
+use super::claims::Holder;
 use super::maps::{MapKey, MapSlot};
 use crate::config::Limits;
 use crate::link::Net;
@@ -47,7 +48,10 @@ impl<N: Net> Hub<N> {
     fn locate(&self, recipient: Recipient) -> Option<(PlayerId, MapKey)> {
         let player = match recipient {
             Recipient::Id(player) => player,
-            claim => (*self.logins.claims.get(&claim)?)?,
+            claim => match self.claims.held.get(&claim)? {
+                Holder::Session(player) => *player,
+                Holder::Login(_) => return None,
+            },
         };
         Some((player, self.sessions.get(player)?.map))
     }

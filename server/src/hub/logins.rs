@@ -2,55 +2,66 @@
 //!
 //! A connection has at most one step waiting or running, so the connection limit bounds the queue.
 
+use super::journal::Asker;
 use super::{Done, Hub, Pool};
+use crate::Reason;
 use crate::link::{ConnectionId, Net, Owner, Progress};
-use crate::login::{Claim, Effects, Exchange, FirstExchange, Verdict};
+use crate::login::{Call, Claim, Effects, Entry, Exchange, FirstExchange, Services, Verdict, Wait};
 use crate::protocol::frame;
-use crate::{Destination, PlayerId, Reason, TravelError};
-use mapbound_scene::host::{LogGate, Sealed};
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use crate::store::Reply;
+use mapbound_scene::host::LogGate;
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 pub(super) struct Logins {
     first: FirstExchange,
-    attempts: BTreeMap<ConnectionId, Attempt>,
-    /// Attempts whose next step waits for a login thread.
-    queue: VecDeque<ConnectionId>,
-    running: usize,
-    /// Who holds each claim: a session, or `None` for a login under way.
-    pub(super) claims: HashMap<Claim, Option<PlayerId>>,
+    services: Arc<Services>,
+    pub(super) attempts: BTreeMap<ConnectionId, Attempt>,
+    /// For the login threads and for the hashers: the attempts whose next step waits, and how many steps are running.
+    queues: [(VecDeque<ConnectionId>, usize); 2],
     failures_logged: LogGate,
 }
 
-struct Attempt {
-    stage: Stage,
-    claims: Vec<Claim>,
+pub(super) struct Attempt {
+    pub(super) stage: Stage,
+    pub(super) claims: Vec<Claim>,
 }
 
-enum Stage {
+pub(super) enum Stage {
     /// Waiting for the first message.
     New,
     /// Waiting for a later one.
     Reading(Exchange),
-    Queued {
-        exchange: Exchange,
-        reads: bool,
-    },
+    /// Waiting for the store.
+    Asking(Exchange),
+    Queued(Exchange, Given),
     Running,
-    /// A session holds one of these claims. Its client may just have closed, which its map's next tick will find.
+    /// It wants these claims, and somebody else may hold one.
     Contending(Vec<Claim>, Box<Verdict>),
+    /// Waiting for the shard to have room.
+    Waiting(Box<Entry>),
 }
 
-/// A step that a login thread has run.
+/// What a step that is ready to run gets.
+pub(super) enum Given {
+    Nothing,
+    Message,
+    Hasher,
+    Reply(Box<Reply>),
+}
+
+/// A step that another thread has run.
 pub(crate) struct StepDone {
     id: ConnectionId,
+    queue: usize,
     effects: Effects,
     verdict: Verdict,
 }
 
 impl Logins {
-    pub(super) fn new(first: FirstExchange) -> Self {
-        let (attempts, queue, claims, failures_logged) = Default::default();
-        Self { first, attempts, queue, running: 0, claims, failures_logged }
+    pub(super) fn new(first: FirstExchange, services: Services) -> Self {
+        let (attempts, queues, failures_logged) = Default::default();
+        Self { first, services: Arc::new(services), attempts, queues, failures_logged }
     }
 
     pub(super) fn start(&mut self, id: ConnectionId) {
@@ -61,48 +72,32 @@ impl Logins {
         self.attempts.keys().copied().collect()
     }
 
-    pub(super) fn release(&mut self, claims: &[Claim]) {
-        claims.iter().for_each(|claim| _ = self.claims.remove(claim));
-    }
-
-    fn set_stage(&mut self, id: ConnectionId, stage: Stage) -> Stage {
-        if let Stage::Queued { .. } = stage {
-            self.queue.push_back(id);
+    pub(super) fn set_stage(&mut self, id: ConnectionId, stage: Stage) -> Stage {
+        if let Stage::Queued(_, given) = &stage {
+            self.queues[usize::from(matches!(given, Given::Hasher))].0.push_back(id);
         }
         std::mem::replace(&mut self.attempts.get_mut(&id).expect("a login is under way").stage, stage)
-    }
-
-    /// Takes all of `wanted`, or tells who holds one of them.
-    fn claim(&mut self, id: ConnectionId, wanted: &[Claim]) -> Result<(), Option<PlayerId>> {
-        let held = &mut self.attempts.get_mut(&id).expect("a login is under way").claims;
-        let wanted: Vec<_> = wanted.iter().filter(|claim| !held.contains(claim)).collect();
-        if let Some(&holder) = wanted.iter().find_map(|claim| self.claims.get(claim)) {
-            return Err(holder);
-        }
-        self.claims.extend(wanted.iter().map(|&claim| (claim.clone(), None)));
-        held.reserve_exact(wanted.len());
-        held.extend(wanted.into_iter().cloned());
-        Ok(())
     }
 }
 
 impl<N: Net> Hub<N> {
     /// Looks for the message that a login is waiting for. What follows it stays unread.
     pub(super) fn read_login(&mut self, id: ConnectionId) {
-        if !matches!(self.logins.attempts.get(&id), Some(Attempt { stage: Stage::New | Stage::Reading(_), .. })) {
-            return;
-        }
+        let stage = self.logins.attempts.get(&id).map(|attempt| &attempt.stage);
+        let Some(stage @ (Stage::New | Stage::Reading(_) | Stage::Waiting(_))) = stage else { return };
+        let queued = matches!(stage, Stage::Waiting(_));
         // The message stays in the inbox, where it is counted, until a thread is free.
         match self.links.read(id, 0, |_keep_alives| {}) {
-            Progress::Drained => {}
-            Progress::Paused => {
+            Progress::Ended(reason) => self.abandon_login(id, &reason),
+            Progress::Paused if queued && self.links.has_hung_up(id) => self.abandon_login(id, &Reason::Disconnected),
+            Progress::Paused if !queued => {
                 let exchange = match self.logins.set_stage(id, Stage::Running) {
                     Stage::Reading(exchange) => exchange,
                     _ => (self.logins.first)(),
                 };
-                self.logins.set_stage(id, Stage::Queued { exchange, reads: true });
+                self.logins.set_stage(id, Stage::Queued(exchange, Given::Message));
             }
-            Progress::Ended(reason) => self.abandon_login(id, &reason),
+            Progress::Paused | Progress::Drained => {}
         }
     }
 
@@ -118,37 +113,43 @@ impl<N: Net> Hub<N> {
         message
     }
 
-    /// Hands waiting steps to the login threads that are free.
+    /// Hands waiting steps to the threads that are free.
     pub(super) fn start_steps(&mut self) {
-        while self.logins.running < self.settings.login.threads
-            && let Some(id) = self.logins.queue.pop_front()
-        {
-            if self.links.owner(id) != Some(Owner::Login) {
-                continue;
+        let pools = [(Pool::Login, self.settings.login.threads), (Pool::Hashers, self.settings.passwords.threads)];
+        for (queue, (pool, threads)) in pools.into_iter().enumerate() {
+            while self.logins.queues[queue].1 < threads
+                && let Some(id) = self.logins.queues[queue].0.pop_front()
+            {
+                if let Some((exchange, call, reply)) = self.prepare_step(id) {
+                    self.logins.queues[queue].1 += 1;
+                    let run = move || {
+                        let (effects, verdict) = exchange(call, reply);
+                        Some(Done::Step(Box::new(StepDone { id, queue, effects, verdict })))
+                    };
+                    self.tasks.push((pool, Box::new(run)));
+                }
             }
-            let Stage::Queued { exchange, reads } = self.logins.set_stage(id, Stage::Running) else {
-                unreachable!("only a queued step is in the queue")
-            };
-            let address = self.links.address(id);
-            let message = if reads { self.take_message(id) } else { Vec::new() };
-            if reads && message.is_empty() {
-                self.logins.set_stage(id, Stage::Reading(exchange));
-                self.links.postpone(id);
-                continue;
-            }
-            self.logins.running += 1;
-            self.tasks.push((
-                Pool::Login,
-                Box::new(move || {
-                    let (effects, verdict) = exchange(address, &message);
-                    Some(Done::Step(Box::new(StepDone { id, effects, verdict })))
-                }),
-            ));
         }
     }
 
-    pub(super) fn finish_step(&mut self, StepDone { id, effects, verdict }: StepDone) {
-        self.logins.running -= 1;
+    fn prepare_step(&mut self, id: ConnectionId) -> Option<(Exchange, Call, Option<Reply>)> {
+        self.links.owner(id).filter(|&owner| owner == Owner::Login)?;
+        let Stage::Queued(exchange, given) = self.logins.set_stage(id, Stage::Running) else {
+            unreachable!("only a queued step is in the queue")
+        };
+        let (address, reads) = (self.links.address(id), matches!(given, Given::Message));
+        let message = if reads { self.take_message(id) } else { Vec::new() };
+        if reads && message.is_empty() {
+            self.logins.set_stage(id, Stage::Reading(exchange));
+            self.links.postpone(id);
+            return None;
+        }
+        let call = Call { address, message, now: self.now(), services: self.logins.services.clone() };
+        Some((exchange, call, if let Given::Reply(reply) = given { Some(*reply) } else { None }))
+    }
+
+    pub(super) fn finish_step(&mut self, StepDone { id, queue, effects, verdict }: StepDone) {
+        self.logins.queues[queue].1 -= 1;
         self.logins.set_stage(id, Stage::Contending(effects.claims, Box::new(verdict)));
         self.links.send(id, &effects.frames);
         if let Some(time) = effects.deadline.filter(|_| self.links.owner(id) == Some(Owner::Login)) {
@@ -157,40 +158,42 @@ impl<N: Net> Hub<N> {
         self.contend(id, true);
     }
 
-    /// Takes the claims of a finished step and acts on its verdict, or waits once for a holder to leave.
-    pub(super) fn contend(&mut self, id: ConnectionId, may_wait: bool) {
-        let Some(Attempt { stage: stage @ Stage::Contending(..), .. }) = self.logins.attempts.get_mut(&id) else {
-            return;
-        };
-        if self.links.owner(id) != Some(Owner::Login) {
-            return self.forget_login(id);
-        }
-        let Stage::Contending(mut claims, verdict) = std::mem::replace(stage, Stage::New) else { return };
-        if let Verdict::Close { .. } | Verdict::Failed { .. } = *verdict {
-            claims.clear();
-        }
-        let Err(holder) = self.logins.claim(id, &claims) else { return self.follow(id, *verdict) };
-        self.logins.set_stage(id, Stage::Contending(claims, verdict));
-        if let Some(leaver) = holder.and_then(|holder| self.sessions.leavers.get_mut(&holder)) {
-            leaver.rivals.retain(|rival| self.logins.attempts.contains_key(rival));
-            return leaver.rivals.push(id);
-        }
-        match holder.filter(|_| may_wait).and_then(|holder| self.sessions.get(holder)) {
-            Some(session) => self.maps.slots[session.map].rivals[0].push(id),
-            None => self.abandon_login(id, &Reason::AlreadyOnline),
+    pub(super) fn answer_login(&mut self, id: ConnectionId, reply: Reply) {
+        if self.logins.attempts.contains_key(&id)
+            && let Stage::Asking(exchange) = self.logins.set_stage(id, Stage::New)
+        {
+            self.logins.set_stage(id, Stage::Queued(exchange, Given::Reply(Box::new(reply))));
         }
     }
 
-    fn follow(&mut self, id: ConnectionId, verdict: Verdict) {
-        match verdict {
-            Verdict::Enter(to, state) => self.admit(id, to, state),
-            Verdict::Continue { exchange, reads: false } => {
-                self.logins.set_stage(id, Stage::Queued { exchange, reads: false });
-            }
-            Verdict::Continue { exchange, reads: true } => {
+    fn wait_for(&mut self, id: ConnectionId, exchange: Exchange, wait: Wait) {
+        match wait {
+            Wait::Nothing => _ = self.logins.set_stage(id, Stage::Queued(exchange, Given::Nothing)),
+            Wait::Message => {
                 self.logins.set_stage(id, Stage::Reading(exchange));
                 self.read_login(id);
             }
+            _ if !self.journal.exists() => {
+                self.discard(exchange);
+                let cause = "the game has no store; add one with `Game::with_store`".into();
+                self.follow(id, Verdict::Failed { cause, panicked: false });
+            }
+            Wait::Hasher => _ = self.logins.set_stage(id, Stage::Queued(exchange, Given::Hasher)),
+            Wait::Store(query) => {
+                self.logins.set_stage(id, Stage::Asking(exchange));
+                if self.journal.refuses_logins() {
+                    return self.abandon_login(id, &Reason::StoreDown);
+                }
+                self.journal.ask(Asker::Login(id), *query);
+            }
+        }
+    }
+
+    /// Acts on a step whose claims are held.
+    pub(super) fn follow(&mut self, id: ConnectionId, verdict: Verdict) {
+        match verdict {
+            Verdict::Enter(entry) => self.seek_admission(id, entry),
+            Verdict::Continue(exchange, wait) => self.wait_for(id, exchange, wait),
             Verdict::Close { reason, farewell } => {
                 self.links.close_with(id, &reason, &farewell);
                 self.forget_login(id);
@@ -206,34 +209,6 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    fn admit(&mut self, id: ConnectionId, to: Destination, state: Sealed) {
-        let (address, now) = (self.links.address(id), self.now());
-        let (place, pass) = to.into_parts();
-        pass.into_iter().for_each(|pass| self.discard(pass));
-        let found = if self.strikes.shuts_out(address, &self.logins.attempts[&id].claims, now) {
-            Err(Reason::ShutOut)
-        } else {
-            let found =
-                self.maps.resolve(place, now).and_then(|key| self.maps.slots[key].has_room_for(1).map(|()| key));
-            found.map_err(|why| match why {
-                TravelError::Full => Reason::MapFull,
-                TravelError::Closing => Reason::MapClosed,
-                TravelError::TooManyMaps => Reason::ShardFull,
-                _ => Reason::UnknownMap,
-            })
-        };
-        match found {
-            Ok(map) => {
-                let claims = self.logins.attempts.remove(&id).expect("a login is under way").claims;
-                self.start_session(id, map, claims, state);
-            }
-            Err(reason) => {
-                self.discard(state);
-                self.abandon_login(id, &reason);
-            }
-        }
-    }
-
     /// Closes a connection that has no session.
     pub(super) fn abandon_login(&mut self, id: ConnectionId, reason: &Reason) {
         self.links.close(id, reason);
@@ -243,11 +218,12 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    fn forget_login(&mut self, id: ConnectionId) {
+    pub(super) fn forget_login(&mut self, id: ConnectionId) {
         let Some(Attempt { stage, claims }) = self.logins.attempts.remove(&id) else { return };
-        self.logins.release(&claims);
-        let Logins { queue, attempts, .. } = &mut self.logins;
-        if queue.len() > 2 * attempts.len() {
+        self.claims.release(&claims);
+        self.admission.seated.remove(&id);
+        let Logins { queues, attempts, .. } = &mut self.logins;
+        for (queue, _) in queues.iter_mut().filter(|(queue, _)| queue.len() > 2 * attempts.len()) {
             queue.retain(|id| attempts.contains_key(id));
         }
         if !matches!(stage, Stage::New) {

@@ -5,12 +5,13 @@
 
 use super::pace::Pace;
 use super::schedule::Timing;
+use super::stored_maps::StoredMaps;
 use crate::config::MapSettings;
 use crate::game::Plan;
 use crate::link::{ConnectionId, Phase};
 use crate::{Config, Failure, MapId, MapStats, PlayerId, Reason, Result, Rng, TravelError};
 use anyhow::{Context as _, ensure};
-use mapbound_scene::host::{Input, Journey, LogGate, Map, MapHandle, Opening, Place, Probe};
+use mapbound_scene::host::{Input, Journey, LogGate, Map, MapHandle, Opening, Place, Probe, SaveRules};
 use rustc_hash::{FxHashMap, FxHashSet};
 use slotmap::{Key, KeyData, SlotMap};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -64,7 +65,7 @@ impl Tick {
 pub(super) struct MapSlot {
     pub(super) id: MapId,
     pub(super) plan: usize,
-    /// `None` while a scene thread has it.
+    /// `None` while a scene thread has it, and while it waits for its save.
     pub(super) tick: Option<Box<Tick>>,
     pub(super) timing: Timing,
     pub(super) phase: Phase,
@@ -115,6 +116,8 @@ pub(super) struct Maps {
     pub(super) flush_interval: Duration,
     /// The most that may be open. A stopping shard opens none.
     pub(super) open_max: usize,
+    pub(super) stored: StoredMaps,
+    saving: Option<SaveRules>,
     by_id: FxHashMap<MapId, MapKey>,
     by_key: HashMap<(usize, String), MapKey>,
     by_name: BTreeMap<String, usize>,
@@ -125,8 +128,9 @@ pub(super) struct Maps {
 }
 
 impl Maps {
-    /// Opens the maps that the game starts with, and makes their scenes.
-    pub(super) fn new(plans: Vec<Plan>, config: &Config, seed: u64) -> Result<Self> {
+    /// Opens the maps that the game starts with.
+    pub(super) fn new(plans: Vec<Plan>, config: &Config, seed: u64, has_store: bool) -> Result<Self> {
+        let (interval, bytes_max) = (config.settings.store.save_interval, config.settings.store.save_bytes_max);
         let mut maps = Self {
             slots: SlotMap::default(),
             plans,
@@ -135,6 +139,8 @@ impl Maps {
             loads: vec![Duration::ZERO; config.settings.shard.scene_threads],
             flush_interval: config.settings.net.flush_interval,
             open_max: config.settings.limits.maps_max,
+            stored: StoredMaps::default(),
+            saving: has_store.then_some(SaveRules { interval, bytes_max }),
             by_id: FxHashMap::default(),
             by_key: HashMap::new(),
             by_name: BTreeMap::new(),
@@ -161,8 +167,15 @@ impl Maps {
 
     fn open_at_start(&mut self, plan: usize, id: MapId) -> Result {
         ensure!(self.slots.len() < self.open_max, "`limits.maps_max` is {}", self.open_max);
-        let key = self.open(plan, id, None, Duration::ZERO)?;
-        self.slots[key].tick.as_mut().expect("a new map rests").map.prepare()
+        Ok(self.open(plan, id, None, Duration::ZERO).map(drop)?)
+    }
+
+    /// Makes the scenes of the first maps, once their saves are loaded.
+    pub(super) fn prepare(&mut self) -> Result {
+        self.slots.values_mut().try_for_each(|MapSlot { id, plan, tick, .. }| {
+            let prepared = tick.as_mut().expect("a new map rests").map.prepare();
+            prepared.with_context(|| format!("cannot open map {id} ({})", self.plans[*plan].name))
+        })
     }
 
     pub(super) fn open_named(&mut self, blueprint: &str, id: MapId, now: Duration) -> Result<MapKey, Failure> {
@@ -187,8 +200,9 @@ impl Maps {
         let Plan { factory, exit, sleeps, .. } = &self.plans[plan];
         let (probe, seed) = (Probe::default(), self.rng.u64(..));
         let opened = self.slots.insert_with_key(|slot| {
-            let (handle, exit) = (slot.handle(), *exit);
-            let map = factory(Opening { id, handle, key: key.map(Into::into), exit, seed, probe: probe.clone() });
+            let (handle, exit, saving) = (slot.handle(), *exit, self.saving);
+            let map =
+                factory(Opening { id, handle, key: key.map(Into::into), exit, seed, probe: probe.clone(), saving });
             MapSlot {
                 id,
                 plan,
@@ -219,6 +233,7 @@ impl Maps {
             }
         });
         self.by_id.insert(id, opened);
+        self.plans[plan].stored.into_iter().for_each(|kind| self.await_save(opened, kind));
         self.reschedule(opened, now);
         Ok(opened)
     }
@@ -275,6 +290,7 @@ impl Maps {
     pub(super) fn remove(&mut self, key: MapKey) -> MapSlot {
         let slot = self.slots.remove(key).expect("a map closes once");
         self.by_id.remove(&slot.id);
+        self.release_save(key);
         self.per_phase[usize::from(slot.phase.0)] -= 1;
         slot
     }

@@ -3,7 +3,11 @@
 //! Owned by the reactor, which feeds it events and the time, and carries its ticks and tasks to other threads.
 //! It runs no game code, not even a `Drop`.
 
+mod admission;
+mod claims;
+mod desks;
 mod jobs;
+mod journal;
 mod letters;
 mod linda;
 mod logins;
@@ -11,6 +15,7 @@ mod maps;
 mod pace;
 mod schedule;
 mod sessions;
+mod stored_maps;
 mod strikes;
 mod ticks;
 mod topics;
@@ -21,9 +26,15 @@ pub(crate) use maps::Tick;
 
 use crate::config::Settings;
 use crate::game::Parts;
-use crate::link::{Links, Net, Owner, Port, Ready};
+use crate::link::{ConnectionId, Links, Net, Owner, Port, Ready};
+use crate::login::Services;
+use crate::store::Storage;
 use crate::{Config, MapId, Reason, Result, Stats};
+use admission::Admission;
+use claims::Claims;
+use desks::Desks;
 use jobs::{JobDone, Jobs};
+use journal::{Applied, Journal};
 use linda::Linda;
 use logins::{Logins, StepDone};
 use mapbound_scene::host::{LogGate, contain};
@@ -43,6 +54,10 @@ pub(crate) enum Pool {
     Jobs,
     /// One thread, for dropping the game's values.
     Chores,
+    /// For passwords, so that a storm of them holds up no other login.
+    Hashers,
+    /// One thread.
+    Store,
 }
 
 /// Work that may block.
@@ -53,6 +68,9 @@ pub(crate) enum Done {
     Tick(Box<Tick>),
     Step(Box<StepDone>),
     Job(JobDone),
+    Store(Box<Applied>),
+    /// What to tell the logins that are queued.
+    Places(Vec<(ConnectionId, Vec<u8>)>),
 }
 
 /// The latest faults of the game, for the test kit to show.
@@ -71,6 +89,10 @@ pub(crate) struct Hub<N: Net> {
     pub(crate) trouble: Trouble,
     links: Links<N>,
     logins: Logins,
+    claims: Claims,
+    admission: Admission,
+    journal: Journal,
+    desks: Desks,
     sessions: Sessions,
     maps: Maps,
     topics: Topics,
@@ -86,14 +108,18 @@ pub(crate) struct Hub<N: Net> {
 }
 
 impl<N: Net> Hub<N> {
-    pub(crate) fn new(net: N, parts: Parts, config: &Config, seed: u64) -> Result<Self> {
-        Ok(Self {
+    pub(crate) fn new(net: N, parts: Parts, config: &Config, seed: u64, storage: Option<Storage>) -> Result<Self> {
+        let mut hub = Self {
             ticks: VecDeque::new(),
             tasks: Vec::new(),
             links: Links::new(net, &config.settings, &parts),
-            logins: Logins::new(parts.login),
+            logins: Logins::new(parts.login, Services::new(config)?),
+            claims: Claims::default(),
+            admission: Admission::new(parts.queued),
+            desks: Desks::default(),
             sessions: Sessions::default(),
-            maps: Maps::new(parts.plans, config, seed)?,
+            maps: Maps::new(parts.plans, config, seed, storage.is_some())?,
+            journal: Journal::new(storage),
             settings: config.settings.clone(),
             jobs: Jobs::default(),
             trouble: Trouble::default(),
@@ -105,7 +131,10 @@ impl<N: Net> Hub<N> {
             failures_logged: LogGate::default(),
             next_watch: Duration::ZERO,
             stopping: false,
-        })
+        };
+        hub.load_first_scenes()?;
+        hub.maps.prepare()?;
+        Ok(hub)
     }
 
     pub(crate) fn net(&mut self) -> &mut N {
@@ -145,6 +174,8 @@ impl<N: Net> Hub<N> {
             Done::Tick(tick) => self.finish_turn(tick),
             Done::Job(job) => self.finish_job(job),
             Done::Step(step) => self.finish_step(*step),
+            Done::Store(applied) => self.finish_batch(*applied),
+            Done::Places(worded) => self.send_places(worded),
         }
     }
 
@@ -165,6 +196,10 @@ impl<N: Net> Hub<N> {
         self.answer_waiters();
         self.handle_evictions();
         self.serve_linda();
+        self.expire_durable_requests();
+        self.call_heirs();
+        self.serve_queue();
+        self.start_batch();
         self.start_due_turns();
         self.start_steps();
         self.handle_evictions();
@@ -196,11 +231,10 @@ impl<N: Net> Hub<N> {
     /// When [`handle_time`](Self::handle_time) is needed, if no event comes first.
     pub(crate) fn next_wake(&self) -> Option<Duration> {
         let watch = (self.maps.in_flight > 0).then_some(self.next_watch);
-        let linda = self.linda.has_work().then_some(self.now());
-        [self.links.next_wake(), self.maps.next_due(), self.tuples.space.next_deadline(), linda, watch]
-            .into_iter()
-            .flatten()
-            .min()
+        let at_once = (self.linda.has_work() || self.claims.has_freed()).then_some(self.now());
+        let tuples = [self.tuples.space.next_deadline(), self.desks.next_deadline()];
+        let others = [self.links.next_wake(), self.maps.next_due(), self.journal.next_wake(), self.admission.tell_at];
+        others.into_iter().chain(tuples).chain([at_once, watch]).flatten().min()
     }
 
     pub(crate) fn ticks_in_flight(&self) -> usize {
@@ -221,11 +255,16 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    pub(crate) fn has_stopped(&self) -> bool {
-        self.stopping && self.maps.slots.is_empty() && self.links.len() == 0 && self.jobs.unfinished() == 0
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stopping
     }
 
-    /// Ends a stop. Fails, naming what is left, unless every map has closed and every job has run.
+    pub(crate) fn has_stopped(&self) -> bool {
+        let emptied = self.maps.slots.is_empty() && self.links.len() == 0;
+        self.stopping && emptied && self.jobs.unfinished() == 0 && self.journal.is_settled()
+    }
+
+    /// Ends a stop. Fails, naming what is left, unless every map has closed, every job has run and all is saved.
     pub(crate) fn finish(&mut self) -> Result {
         self.close_sessions();
         let describe = |slot: &maps::MapSlot| match slot.tick {
@@ -234,10 +273,26 @@ impl<N: Net> Hub<N> {
         };
         let jobs = Some(self.jobs.unfinished()).filter(|&jobs| jobs > 0).map(|jobs| format!("{jobs} job(s)"));
         let left = self.maps.slots.values().map(describe).chain(jobs).collect::<Vec<_>>().join(", ");
-        anyhow::ensure!(left.is_empty(), "`shard.shutdown_timeout` passed before these had finished: {left}");
+        if !left.is_empty() {
+            let unfinished = format!("`shard.shutdown_timeout` passed before these had finished: {left}");
+            let unsaved = self.journal.finish().err().map(|error| format!("; {error}")).unwrap_or_default();
+            anyhow::bail!("{unfinished}{}{unsaved}", self.describe_unsaved_players());
+        }
+        self.journal.finish()?;
         let failed = self.jobs.failed_while_stopping;
         anyhow::ensure!(failed == 0, "{failed} job(s) failed while the shard was stopping, and may have been saves");
         Ok(())
+    }
+
+    /// The stored characters that a stuck map still holds.
+    fn describe_unsaved_players(&self) -> String {
+        let names: Vec<_> =
+            self.sessions.character_names().take(journal::NAMED_MAX).map(|it| format!("{it:?}")).collect();
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!("; the latest changes to these are lost: {}", names.join(", "))
+        }
     }
 
     /// A map that no scene thread has.
@@ -251,7 +306,9 @@ impl<N: Net> Hub<N> {
         let mut stats = Stats {
             tuples,
             tuple_bytes,
-            tuple_waiters,
+            tuple_waiters: tuple_waiters + self.desks.waiting(),
+            queued_logins: self.admission.queued(),
+            store: self.journal.stats(self.now()),
             connections: self.links.len(),
             players: self.sessions.len(),
             jobs: self.jobs.unfinished(),

@@ -4,12 +4,13 @@
 //! map reports that it has.
 
 use super::Hub;
+use super::claims::Holder;
 use super::maps::{MapKey, Maps};
 use super::topics::Topic;
 use crate::link::{ConnectionId, Net, Owner, Progress};
 use crate::login::Claim;
 use crate::{PlayerId, Reason};
-use mapbound_scene::host::{Arrival, Body, Ended, Letter, Notice, Sealed};
+use mapbound_scene::host::{Arrival, Body, Ended, Letter, Notice, Record, Sealed};
 use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 use std::net::IpAddr;
@@ -66,6 +67,13 @@ impl Sessions {
         }
     }
 
+    pub(super) fn character_names(&self) -> impl Iterator<Item = &crate::Name> {
+        let stored = self.live.values().filter(|it| it.claims.iter().any(|claim| matches!(claim, Claim::Account(_))));
+        stored
+            .flat_map(|it| it.claims.iter())
+            .filter_map(|claim| if let Claim::Name(name) = claim { Some(name) } else { None })
+    }
+
     pub(super) fn len(&self) -> usize {
         self.live.len()
     }
@@ -82,16 +90,23 @@ impl Sessions {
 }
 
 impl<N: Net> Hub<N> {
-    pub(super) fn start_session(&mut self, connection: ConnectionId, map: MapKey, claims: Vec<Claim>, state: Sealed) {
+    pub(super) fn start_session(
+        &mut self,
+        connection: ConnectionId,
+        map: MapKey,
+        claims: Vec<Claim>,
+        state: Sealed,
+        record: Option<Box<Record>>,
+    ) {
         let (address, claims) = (self.links.address(connection), claims.into());
         let (listed, paused, ending, topics) = Default::default();
         let slot =
             self.sessions.live.insert(Session { connection, map, listed, paused, ending, claims, topics, address });
         let id = PlayerId::from_bits(slot.data().as_ffi());
         let claims = self.sessions.live[slot].claims.clone();
-        self.logins.claims.extend(claims.iter().map(|claim| (claim.clone(), Some(id))));
+        self.claims.held.extend(claims.iter().map(|claim| (claim.clone(), Holder::Session(id))));
         self.maps.slots[map].stats.players += 1;
-        self.maps.notify(map, Notice::Arrive(Arrival { id, state, claims, luggage: None }), self.links.now);
+        self.maps.notify(map, Notice::Arrive(Arrival { id, state, claims, record, luggage: None }), self.links.now);
         self.sessions.mark_readable(id, &mut self.maps);
         self.links.set_deadline(connection, self.now() + self.settings.net.idle_timeout);
         self.links.assign(connection, id, self.maps.slots[map].phase);
@@ -144,6 +159,16 @@ impl<N: Net> Hub<N> {
             Progress::Drained => {}
             Progress::Paused => self.sessions.mark_readable(player, &mut self.maps),
             Progress::Ended(reason) => self.end_session(player, reason),
+        }
+    }
+
+    /// Moves what a player has sent so far into the input of its map, without waiting for the tick.
+    pub(super) fn read_last_input(&mut self, player: PlayerId) {
+        if let Some(&Session { connection, map, ending: None, .. }) = self.sessions.get(player)
+            && self.links.owner(connection) == Some(Owner::Session(player))
+        {
+            self.links.peek(connection);
+            self.read_session(player, map);
         }
     }
 
@@ -201,7 +226,7 @@ impl<N: Net> Hub<N> {
         if self.jobs.count_for(player) == 0
             && let Some(Leaver { claims, rivals }) = self.sessions.leavers.remove(&player)
         {
-            self.logins.release(&claims);
+            self.claims.release(&claims);
             rivals.into_iter().for_each(|id| self.contend(id, false));
         }
     }

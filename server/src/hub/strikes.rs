@@ -4,17 +4,15 @@ use super::Hub;
 use crate::config::Limits;
 use crate::link::{Net, household};
 use crate::login::Claim;
+use crate::tally::Tally;
 use crate::{PlayerId, Reason};
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// Many honest players can share an address, so it is allowed this many clients' worth of panics.
 const CLIENTS_PER_ADDRESS: usize = 3;
-
-/// The most strikes that are remembered. The oldest go first.
-const STRIKES_MAX: usize = 100_000;
 
 /// How many ended sessions can still be blamed. A letter or a move can cause a panic after its sender has gone.
 const DEPARTED_MAX: usize = 4096;
@@ -28,12 +26,9 @@ enum Mark {
 }
 
 pub(super) struct Strikes {
-    counts: HashMap<Mark, usize>,
-    /// Each strike, and when it is forgotten.
-    recent: VecDeque<(Duration, Mark)>,
+    counts: Tally<Mark>,
     departed: VecDeque<(PlayerId, IpAddr, Arc<[Claim]>)>,
     allowed: usize,
-    remembered_for: Duration,
 }
 
 fn marks(address: IpAddr, claims: &[Claim]) -> impl Iterator<Item = Mark> {
@@ -42,8 +37,7 @@ fn marks(address: IpAddr, claims: &[Claim]) -> impl Iterator<Item = Mark> {
 
 impl Strikes {
     pub(super) fn new(limits: &Limits) -> Self {
-        let (counts, recent, departed) = Default::default();
-        Self { counts, recent, departed, allowed: limits.panics_per_client_max, remembered_for: limits.panic_ban }
+        Self { counts: Tally::new(limits.panic_ban), departed: VecDeque::new(), allowed: limits.panics_per_client_max }
     }
 
     pub(super) fn handle_departure(&mut self, player: PlayerId, address: IpAddr, claims: Arc<[Claim]>) {
@@ -52,23 +46,12 @@ impl Strikes {
     }
 
     pub(super) fn shuts_out(&mut self, address: IpAddr, claims: &[Claim], now: Duration) -> bool {
-        self.forget(now);
         // A client that claims nothing can be told from others only by its address.
         let clients = if claims.is_empty() { 1 } else { CLIENTS_PER_ADDRESS };
         marks(address, claims).any(|mark| {
             let allowed = self.allowed * if let Mark::Address(_) = mark { clients } else { 1 };
-            self.counts.get(&mark).is_some_and(|&count| count >= allowed)
+            self.counts.count(&mark, now) >= allowed
         })
-    }
-
-    fn forget(&mut self, now: Duration) {
-        while let Some((until, _)) = self.recent.front()
-            && (*until <= now || self.recent.len() > STRIKES_MAX)
-            && let Some((_, mark)) = self.recent.pop_front()
-        {
-            let left = self.counts.remove(&mark).expect("a strike is counted") - 1;
-            self.counts.extend((left > 0).then_some((mark, left)));
-        }
     }
 }
 
@@ -79,11 +62,10 @@ impl<N: Net> Hub<N> {
         let Some((address, claims)) = live.or_else(departed) else { return };
         let claims = claims.clone();
         for mark in marks(address, &claims).chain([Mark::Session(player)]) {
-            *self.strikes.counts.entry(mark.clone()).or_default() += 1;
-            self.strikes.recent.push_back((self.links.now + self.strikes.remembered_for, mark));
+            self.strikes.counts.add(mark, self.links.now);
         }
         // Most panics end the session by themselves. Those that it only asked for do not.
-        let own = self.strikes.counts[&Mark::Session(player)];
+        let own = self.strikes.counts.count(&Mark::Session(player), self.links.now);
         if self.strikes.shuts_out(address, &claims, self.links.now) || own >= self.strikes.allowed {
             self.end_session(player, Reason::ShutOut);
         }

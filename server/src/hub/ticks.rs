@@ -3,9 +3,11 @@
 //! Reading and writing within moments finds the kernel's state for each socket still in cache.
 
 use super::Hub;
+use super::journal::Asker;
 use super::maps::{MapKey, MapSlot, Tick};
 use crate::Reason;
 use crate::link::{Net, Phase};
+use crate::store::Query;
 use mapbound_scene::host::{Command, Hook, Notice, Output, Turn};
 use std::mem::{swap, take};
 use std::time::Duration;
@@ -29,6 +31,7 @@ impl<N: Net> Hub<N> {
                 self.measure_rooms(tick.key);
             }
             self.maps.slots[tick.key].load(&mut tick, turn, self.links.now);
+            tick.input.paused = self.journal.paused;
             self.ticks.push_back(tick);
         }
     }
@@ -80,6 +83,9 @@ impl<N: Net> Hub<N> {
                 self.note_throttling(parcel.to());
             }
         }
+        if !output.transaction.is_empty() {
+            self.append(take(&mut output.transaction));
+        }
         self.links.stats.hook_errors += output.errors;
         self.links.stats.hook_panics += output.panics.len() as u64;
         self.trouble.panic = output.panics.pop().or(self.trouble.panic.take());
@@ -104,7 +110,11 @@ impl<N: Net> Hub<N> {
             Command::Request(request, asker) => self.handle_request(request, asker),
             Command::Job(job) => self.queue_job(*job),
             Command::Ask(asker, key, verb, timeout) => self.ask_for_hook(asker, key, verb, timeout),
-            Command::Forget(ticket) => self.tuples.forget(ticket),
+            Command::Forget(ticket) => {
+                self.tuples.forget(ticket);
+                self.desks.forget(ticket);
+            }
+            Command::FindCharacter(asker, name) => self.journal.ask(Asker::Hook(asker), Query::FindCharacter(name)),
             Command::Restore(found) => self.tuples.space.restore(*found),
             Command::Subscribe(player, topic) => self.subscribe(player, &topic),
             Command::Unsubscribe(player, topic) => self.unsubscribe(player, &topic),

@@ -37,6 +37,9 @@ impl Tuples {
 
 impl<N: Net> Hub<N> {
     pub(super) fn ask_for_hook(&mut self, asker: Ticket, key: Key, verb: Verb, timeout: Duration) {
+        if let Key::Durable(key) = key {
+            return self.ask_desk(asker, key, verb, timeout);
+        }
         match self.tuples.space.ask(key, verb, timeout, Customer::Hook(asker)) {
             Ok(Asked::Waiting(waiter)) => _ = self.tuples.by_ticket.insert(asker, waiter),
             Ok(Asked::Found(found)) => self.give_to_hook(asker, Ok(found)),

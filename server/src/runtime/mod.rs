@@ -46,7 +46,10 @@ impl Shard {
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
-        let mut hub = Hub::new(sockets, parts, config, fastrand::u64(..))?;
+        let storage = parts.has_store.then(|| crate::store::open(config)).transpose()?;
+        let store_threads = usize::from(storage.is_some());
+        storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
+        let mut hub = Hub::new(sockets, parts, config, fastrand::u64(..), storage)?;
         let listeners = Listeners::bind(settings, hub.net().prompt.registry())?;
         let (addresses, linda_addresses) = (listeners.addresses(Port::Game)?, listeners.addresses(Port::Linda)?);
         let reactor = Reactor {
@@ -58,6 +61,8 @@ impl Shard {
                 Pool::start("login", settings.login.threads, &postbox)?,
                 Pool::start("job", settings.jobs.threads, &postbox)?,
                 Pool::start("chores", 1, &postbox)?,
+                Pool::start("hasher", store_threads * settings.passwords.threads, &postbox)?,
+                Pool::start("store", store_threads, &postbox)?,
             ],
             shutdown_timeout: settings.shard.shutdown_timeout,
             started: Instant::now(),
@@ -98,8 +103,8 @@ impl Shard {
         stats.recv().expect("the reactor is running")
     }
 
-    /// Runs every leave hook, flushes the clients and stops. It fails, naming the maps, if some had not closed
-    /// within `shard.shutdown_timeout`.
+    /// Runs every leave hook, saves, flushes the clients and stops. It fails, naming what is left, if that was not all
+    /// done within `shard.shutdown_timeout`.
     pub fn stop(self) -> Result {
         self.stopper()();
         self.wait()

@@ -56,7 +56,7 @@ pub(super) struct Reactor {
     pub(super) notices: Receiver<Notice>,
     pub(super) scene_threads: SceneThreads,
     /// In the order of [`hub::Pool`](crate::hub::Pool).
-    pub(super) pools: [Pool; 3],
+    pub(super) pools: [Pool; 5],
     pub(super) shutdown_timeout: Duration,
     pub(super) started: Instant,
     /// Set once the shard has been told to stop.
@@ -101,6 +101,10 @@ impl Reactor {
                 Ok(Notice::Stop) => self.stop(now),
                 Err(_) => break,
             }
+        }
+        // The hub stops by itself when it can no longer save.
+        if self.hub.is_stopping() && self.give_up_at.is_none() {
+            self.stop(now);
         }
         for event in events {
             match event.token() {

@@ -1,6 +1,6 @@
 //! A whole shard inside `cargo test`: the real logic on one thread, with virtual time and fake clients.
 //!
-//! Only the sockets, the threads and the clock are replaced. The seed decides how long each tick, login step and
+//! Only the sockets, the threads, the clock and the disk are replaced. The seed decides how long each tick, login step and
 //! job takes, and so how they interleave, as well as each map's random numbers. The same seed gives the same run.
 //!
 //! ```
@@ -28,11 +28,16 @@
 //! ```
 
 mod clients;
+#[cfg(feature = "store")]
+mod disk;
 mod wire;
 
 pub use clients::Client;
+#[cfg(feature = "store")]
+pub use disk::{Disk, DiskFault};
 
 use crate::hub::{Done, Hub, Pool, Task, Tick};
+use crate::store::Storage;
 use crate::{Config, Game, MapId, Player, Players, Result, Rng, Scene, Stats};
 use clients::ClientState;
 use mapbound_scene::host::Turn;
@@ -55,6 +60,9 @@ pub struct Sim {
     jitter: Duration,
     stalls: BTreeMap<MapId, Duration>,
     job_stalls: VecDeque<Duration>,
+    store_delay: Duration,
+    #[cfg(feature = "store")]
+    disk: Option<Disk>,
     panics_allowed: bool,
     keep_alive_every: Duration,
     shutdown_timeout: Duration,
@@ -63,7 +71,7 @@ pub struct Sim {
 
 enum Event {
     Tick(Box<Tick>),
-    Task(Task),
+    Task(Pool, Task),
     KeepAlive(Client),
 }
 
@@ -78,13 +86,24 @@ impl Sim {
         Self::with_config(game, &Config::default(), seed).expect("the game can start")
     }
 
-    /// Starts `game` with `config`.
+    /// Starts `game` with `config`. If it has a store, that is new and in memory, whatever `store.url` says.
     pub fn with_config<P: Player>(game: Game<P>, config: &Config, seed: u64) -> Result<Self> {
+        #[cfg(feature = "store")]
+        if game.parts.has_store {
+            return Self::with_disk(game, config, seed, &Disk::default());
+        }
+        Self::start(game, config, seed, None)
+    }
+
+    fn start<P: Player>(game: Game<P>, config: &Config, seed: u64, storage: Option<Storage>) -> Result<Self> {
+        let storage = storage.filter(|_| game.parts.has_store);
         let (mut rng, mut config) = (Rng::with_seed(seed), config.clone());
-        // The default follows the machine, and a run must not.
-        config.settings.shard.scene_threads = 2;
+        // These defaults follow the machine, and a run must not.
+        (config.settings.shard.scene_threads, config.settings.passwords.threads) = (2, 2);
+        // The least that Argon2 takes, since no real password is at stake.
+        config.settings.passwords.memory_kib = 8;
         Ok(Self {
-            hub: Hub::new(Wire::default(), game.parts, &config, rng.u64(..))?,
+            hub: Hub::new(Wire::default(), game.parts, &config, rng.u64(..), storage)?,
             now: Duration::ZERO,
             seed,
             rng,
@@ -94,6 +113,9 @@ impl Sim {
             jitter: Duration::from_millis(5),
             stalls: BTreeMap::new(),
             job_stalls: VecDeque::new(),
+            store_delay: Duration::ZERO,
+            #[cfg(feature = "store")]
+            disk: None,
             panics_allowed: false,
             keep_alive_every: config.settings.net.idle_timeout / 3,
             shutdown_timeout: config.settings.shard.shutdown_timeout,
@@ -136,7 +158,7 @@ impl Sim {
         self.step_before(CENTURY)
     }
 
-    /// Sets the longest that a tick, a login step or a job takes: 5 ms by default. Beyond a map's period, ticks
+    /// Sets the longest that a tick, a login step, a job or a commit takes: 5 ms by default. Beyond a map's period, ticks
     /// overrun, and the orders of a shard under stress turn up.
     pub fn set_jitter(&mut self, longest: Duration) {
         self.jitter = longest;
@@ -188,7 +210,7 @@ impl Sim {
         self.stopped = true;
         self.hub.stop();
         // A real shard lets its pools finish too: the last chores log failed jobs and drop the game's values.
-        let has_tasks = |sim: &Self| sim.agenda.values().any(|event| matches!(event, Event::Task(_)));
+        let has_tasks = |sim: &Self| sim.agenda.values().any(|event| matches!(event, Event::Task(..)));
         self.run_until(self.shutdown_timeout, |sim| sim.hub.has_stopped() && !has_tasks(sim));
         self.hub.finish()
     }
@@ -231,7 +253,7 @@ impl Sim {
                 tick.run();
                 self.hub.handle_done(Done::Tick(tick));
             }
-            Event::Task(task) => task().into_iter().for_each(|done| self.hub.handle_done(done)),
+            Event::Task(_, task) => task().into_iter().for_each(|done| self.hub.handle_done(done)),
             Event::KeepAlive(client) => self.keep_alive(client),
         }
     }
@@ -244,7 +266,8 @@ impl Sim {
         }
         for (pool, task) in std::mem::take(&mut self.hub.tasks) {
             let time = self.job_stalls.pop_front_if(|_| pool == Pool::Jobs).unwrap_or_else(|| self.random_time());
-            self.schedule(time, Event::Task(task));
+            let delay = if pool == Pool::Store { self.store_delay } else { Duration::ZERO };
+            self.schedule(time.saturating_add(delay), Event::Task(pool, task));
         }
     }
 

@@ -20,7 +20,7 @@ const FEW: usize = 12;
 const HEADER_BYTES: usize = 19;
 
 fn demo() -> Shard {
-    let mut config = Config::default();
+    let mut config = Config::parse("store.url = 'sqlite::memory:'").unwrap();
     config.set("net.listen", "127.0.0.1:0").unwrap();
     crate::game(&config).unwrap().start(&config).unwrap()
 }

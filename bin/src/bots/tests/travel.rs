@@ -30,7 +30,8 @@ fn assert_fails(fault: Fault, stream: Stream, checks: &[&str], cause: &str) {
 }
 
 fn demo() -> Shard {
-    let config = Config::parse("net.listen = '127.0.0.1:0'\nmaps.plaza.tick = '5ms'").unwrap();
+    let config =
+        Config::parse("net.listen = '127.0.0.1:0'\nmaps.plaza.tick = '5ms'\nstore.url = 'sqlite::memory:'").unwrap();
     crate::game(&config).unwrap().start(&config).unwrap()
 }
 

@@ -31,6 +31,7 @@ pub struct Span {
 pub fn config(settings: &[(&str, String)]) -> Result<Config> {
     let mut config = Config::default();
     config.set("net.listen", &peer::ADDRESS.to_string())?;
+    config.set("store.url", "sqlite::memory:")?;
     settings.iter().try_for_each(|(key, value)| config.set(key, value))?;
     Ok(config)
 }

@@ -42,7 +42,7 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
 
 /// The default settings on a free port, and then `settings`, each as `key=value`.
 pub fn defaults(settings: &[&str]) -> Config {
-    let mut config = Config::default();
+    let mut config = Config::parse("store.url = 'sqlite::memory:'").unwrap();
     for setting in ["net.listen=127.0.0.1:0"].iter().chain(settings) {
         let (key, value) = setting.split_once('=').unwrap();
         config.set(key, value).unwrap();

@@ -28,6 +28,7 @@ pub enum Heard {
     Welcome { number: i32, map: i32 },
     Said(i32, Vec<u8>),
     Emoted(i32, Vec<u8>),
+    Gold(i64),
     Whispered(String, Vec<u8>),
     End,
 }
@@ -110,7 +111,8 @@ impl Peer {
             Reply::Welcome { number, map } => Heard::Welcome { number, map },
             Reply::Said { from, text } => Heard::Said(from, text.0.into()),
             Reply::Emoted { from, text } => Heard::Emoted(from, text.0.into()),
-            Reply::View(_) => panic!("a player on a plaza was sent a view"),
+            Reply::Gold(gold) => Heard::Gold(gold),
+            other @ (Reply::View(_) | Reply::Queued { .. }) => panic!("a player on a plaza was sent {other:?}"),
             Reply::Whispered { from, text } => Heard::Whispered(from.into(), text.0.into()),
         }
     }

@@ -2,10 +2,20 @@
 //!
 //! Each step runs on a login thread and may block. Between steps a client holds no thread, however slow it is.
 
+mod accounts;
+#[cfg(feature = "store")]
+mod passwords;
+#[cfg(feature = "tokens")]
+mod tokens;
+
+pub use accounts::{Account, CreateError};
+#[cfg(feature = "tokens")]
+pub use tokens::Claims;
+
 use crate::protocol::{self, Decode, DecodeError, Encode, frame};
-use crate::{CharacterId, Destination, Farewell, Name, NameError, Player, Reason, Result};
-use mapbound_scene::host::contain;
-use std::any::Any;
+use crate::store::{Query, Reply};
+use crate::{CharacterId, Config, Destination, Farewell, Name, NameError, Player, Reason, Result};
+use mapbound_scene::host::{Record, Sealed, contain};
 use std::cell::Cell;
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -13,12 +23,44 @@ use std::time::Duration;
 
 /// What a step of the login knows of its client, and can do.
 pub struct LoginContext<'a> {
-    address: IpAddr,
-    message: &'a [u8],
+    call: &'a Call,
+    reply: Option<Reply>,
+    /// The character that this step or an earlier one has loaded.
+    loaded: Option<Record>,
     effects: Effects,
     unsent: Option<protocol::EncodeError>,
     /// Tells the client's bad message from anything else that the game fails to decode.
     unreadable: Cell<Option<DecodeError>>,
+}
+
+/// What the hub gives a step.
+pub(crate) struct Call {
+    pub(crate) address: IpAddr,
+    pub(crate) message: Vec<u8>,
+    #[cfg_attr(not(feature = "store"), expect(dead_code, reason = "only the limits on passwords need the time"))]
+    pub(crate) now: Duration,
+    pub(crate) services: Arc<Services>,
+}
+
+/// What all logins share.
+pub(crate) struct Services {
+    store: crate::config::Store,
+    #[cfg(feature = "store")]
+    passwords: passwords::Passwords,
+    #[cfg(feature = "tokens")]
+    tokens: Option<tokens::Tokens>,
+}
+
+impl Services {
+    pub(crate) fn new(config: &Config) -> Result<Self> {
+        Ok(Self {
+            store: config.settings.store.clone(),
+            #[cfg(feature = "store")]
+            passwords: passwords::Passwords::new(&config.settings.passwords)?,
+            #[cfg(feature = "tokens")]
+            tokens: tokens::Tokens::new(config)?,
+        })
+    }
 }
 
 /// What a step did besides deciding.
@@ -29,19 +71,19 @@ pub(crate) struct Effects {
     pub(crate) deadline: Option<Duration>,
 }
 
-/// A name or a character, which only one session may hold, and which letters can be addressed to.
+/// A name, a character or an account, which only one session may hold, and which letters can be addressed to.
 pub(crate) type Claim = crate::Recipient;
 
 impl<'a> LoginContext<'a> {
     /// Decodes the message that started this step. Passing the error on with `?` closes the connection with
     /// [`Reason::BadMessage`].
     pub fn message<T: Decode<'a>>(&self) -> Result<T, DecodeError> {
-        protocol::decode(self.message).inspect_err(|error| self.unreadable.set(Some(error.clone())))
+        protocol::decode(&self.call.message).inspect_err(|error| self.unreadable.set(Some(error.clone())))
     }
 
     /// The client's address.
     pub fn address(&self) -> IpAddr {
-        self.address
+        self.call.address
     }
 
     /// Sends `message` as soon as this step returns. One that cannot be encoded fails the login.
@@ -57,8 +99,9 @@ impl<'a> LoginContext<'a> {
         self.effects.claims.push(Claim::Name(name.clone()));
     }
 
-    /// Takes `character` as [`claim_name`](Self::claim_name) takes a name. Load it in a later step
-    /// ([`Step::then`]), which runs only after its last session's leave hooks and jobs have ended.
+    /// Takes a character that the game keeps in a database of its own. A session or a login that has it is ended
+    /// with [`Reason::TakenOver`]. Load it in a later step ([`Step::then`]), which runs only after that session's
+    /// leave hooks and jobs have ended.
     pub fn claim_character(&mut self, character: CharacterId) {
         self.effects.claims.push(Claim::Character(character));
     }
@@ -96,8 +139,18 @@ type StepFn<P> = Box<dyn FnOnce(&mut LoginContext) -> Result<Step<P>> + Send>;
 
 enum Decision<P> {
     Enter(Destination, P),
-    Refuse(String),
-    Continue { step: StepFn<P>, reads: bool },
+    Close(Reason),
+    Continue { step: StepFn<P>, wait: Wait, claims: Vec<Claim> },
+}
+
+/// What the next step waits for, once the claims are held.
+pub(crate) enum Wait {
+    Nothing,
+    Message,
+    /// One of the threads that hash passwords, which it then runs on.
+    #[cfg_attr(not(feature = "store"), expect(dead_code, reason = "only passwords are hashed"))]
+    Hasher,
+    Store(Box<Query>),
 }
 
 impl<P: Player> Step<P> {
@@ -109,32 +162,47 @@ impl<P: Player> Step<P> {
     /// Closes the connection, with [`Reason::Refused`], as a [`NameError`] passed on with `?` does. The client
     /// learns the reason only if the game has a [farewell](Player::farewell).
     pub fn refuse(reason: impl ToString) -> Self {
-        Self(Decision::Refuse(reason.to_string()))
+        Self(Decision::Close(Reason::Refused(reason.to_string())))
     }
 
     /// Runs `step` when the client's next message arrives.
     pub fn next(step: impl FnOnce(&mut LoginContext) -> Result<Self> + Send + 'static) -> Self {
-        Self(Decision::Continue { step: Box::new(step), reads: true })
+        Self::after(Wait::Message, step)
     }
 
     /// Runs `step` as soon as this step's claims are held. It has no message to read.
     pub fn then(step: impl FnOnce(&mut LoginContext) -> Result<Self> + Send + 'static) -> Self {
-        Self(Decision::Continue { step: Box::new(step), reads: false })
+        Self::after(Wait::Nothing, step)
+    }
+
+    fn after(wait: Wait, step: impl FnOnce(&mut LoginContext) -> Result<Self> + Send + 'static) -> Self {
+        Self(Decision::Continue { step: Box::new(step), wait, claims: Vec::new() })
+    }
+
+    fn claiming(mut self, wanted: Vec<Claim>) -> Self {
+        if let Decision::Continue { claims, .. } = &mut self.0 {
+            *claims = wanted;
+        }
+        self
     }
 }
 
 /// A step with its player type erased, ready for a login thread.
-pub(crate) type Exchange = Box<dyn FnOnce(IpAddr, &[u8]) -> (Effects, Verdict) + Send>;
+pub(crate) type Exchange = Box<dyn FnOnce(Call, Option<Reply>) -> (Effects, Verdict) + Send>;
 
 /// Makes the first step of each login, without running game code.
 pub(crate) type FirstExchange = Box<dyn Fn() -> Exchange + Send>;
 
+/// A login that has succeeded.
+pub(crate) struct Entry {
+    pub(crate) to: Destination,
+    pub(crate) state: Sealed,
+    pub(crate) record: Option<Box<Record>>,
+}
+
 pub(crate) enum Verdict {
-    Enter(Destination, Box<dyn Any + Send>),
-    Continue {
-        exchange: Exchange,
-        reads: bool,
-    },
+    Enter(Entry),
+    Continue(Exchange, Wait),
     Close {
         reason: Reason,
         farewell: Vec<u8>,
@@ -152,27 +220,47 @@ pub(crate) fn first_exchange<P: Player>(
     let login = Arc::new(login);
     Box::new(move || {
         let login = login.clone();
-        erase(move |cx: &mut LoginContext| login(cx))
+        erase(move |cx: &mut LoginContext| login(cx), None)
     })
 }
 
-fn erase<P: Player>(step: impl FnOnce(&mut LoginContext) -> Result<Step<P>> + Send + 'static) -> Exchange {
-    Box::new(move |address, message| {
-        let mut cx =
-            LoginContext { address, message, effects: Effects::default(), unsent: None, unreadable: Cell::new(None) };
+fn erase<P: Player>(
+    step: impl FnOnce(&mut LoginContext) -> Result<Step<P>> + Send + 'static,
+    loaded: Option<Record>,
+) -> Exchange {
+    Box::new(move |call, reply| {
+        let (effects, unsent, unreadable) = Default::default();
+        let mut cx = LoginContext { call: &call, reply, loaded, effects, unsent, unreadable };
+        let verdict = contain(|| {
+            let decision = step(&mut cx).map(|step| step.0);
+            cx.judge(decision)
+        });
+        (cx.effects, verdict.unwrap_or_else(|cause| Verdict::Failed { cause, panicked: true }))
+    })
+}
+
+impl LoginContext<'_> {
+    fn judge<P: Player>(&mut self, decision: Result<Decision<P>>) -> Verdict {
         let close = |reason| Verdict::Close { farewell: Farewell::frames::<P>(&reason), reason };
         let failed = |cause| Verdict::Failed { cause, panicked: false };
-        let verdict = contain(|| match (step(&mut cx), cx.unsent.take()) {
-            (_, Some(error)) => failed(format!("a message was not sent: {error}")),
-            (Ok(Step(Decision::Enter(map, player))), _) => Verdict::Enter(map, Box::new(player)),
-            (Ok(Step(Decision::Refuse(text))), _) => close(Reason::Refused(text)),
-            (Ok(Step(Decision::Continue { step, reads })), _) => Verdict::Continue { exchange: erase(step), reads },
-            (Err(error), _) => match cx.unreadable.take().filter(|it| error.downcast_ref() == Some(it)) {
+        match (decision, self.unsent.take(), self.loaded.take()) {
+            (_, Some(error), _) => failed(format!("a message was not sent: {error}")),
+            (Ok(Decision::Enter(to, mut player)), _, record) => match record {
+                Some(record) if player.saved().is_none_or(|saved| saved.kind() != record.kind) => {
+                    failed(format!("{} would never be saved: `Player::saved` must give what was loaded", record.id))
+                }
+                record => Verdict::Enter(Entry { to, state: Box::new(player), record: record.map(Box::new) }),
+            },
+            (Ok(Decision::Close(reason)), ..) => close(reason),
+            (Ok(Decision::Continue { step, wait, mut claims }), _, loaded) => {
+                self.effects.claims.append(&mut claims);
+                Verdict::Continue(erase(step, loaded), wait)
+            }
+            (Err(error), ..) => match self.unreadable.take().filter(|it| error.downcast_ref() == Some(it)) {
                 Some(unreadable) => close(Reason::BadMessage(unreadable)),
                 None if error.is::<NameError>() => close(Reason::Refused(error.root_cause().to_string())),
                 None => failed(format!("{error:#}")),
             },
-        });
-        (cx.effects, verdict.unwrap_or_else(|cause| Verdict::Failed { cause, panicked: true }))
-    })
+        }
+    }
 }

@@ -1,0 +1,157 @@
+//! Saved state as a game sees it.
+
+pub(crate) mod format;
+
+use crate::host::Snapshot;
+use crate::{CharacterId, Context, PlayerId, Result};
+use anyhow::{Context as _, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::any::TypeId;
+use std::ops::{Deref, DerefMut};
+
+/// State that can be stored: a character's, or a scene's.
+///
+/// A field can be added with no more ado. Any other change needs a higher [`VERSION`](Self::VERSION).
+///
+/// ```
+/// # use mapbound_scene::{OldSave, Result, Save};
+/// # use serde::{Deserialize, Serialize};
+/// #[derive(Serialize, Deserialize)]
+/// struct Purse {
+///     copper: u64,
+/// }
+///
+/// impl Save for Purse {
+///     const VERSION: u32 = 2;
+///
+///     fn migrate(old: OldSave) -> Result<Self> {
+///         #[derive(Deserialize)]
+///         struct First {
+///             gold: u64,
+///         }
+///         Ok(Self { copper: 100 * old.decode::<First>()?.gold })
+///     }
+/// }
+/// ```
+pub trait Save: Serialize + DeserializeOwned + Send + 'static {
+    /// Stored with each save. One with a higher version than this is refused.
+    const VERSION: u32 = 1;
+
+    /// Reads a save of a lower version. By default it is read as this one, without the fields that have gone.
+    /// An `Err` refuses the login, and the save stays as it is.
+    fn migrate(old: OldSave) -> Result<Self> {
+        old.decode()
+    }
+}
+
+/// A save of an earlier [`Save::VERSION`].
+#[derive(Clone, Copy)]
+pub struct OldSave<'a>(&'a Snapshot);
+
+impl OldSave<'_> {
+    /// The version that it was written with.
+    pub fn version(self) -> u32 {
+        self.0.version
+    }
+
+    /// Reads it as a `T`, passing over the fields that `T` lacks.
+    pub fn decode<T: DeserializeOwned>(self) -> Result<T> {
+        format::decode(&self.0.bytes, format::Unknown::Skip)
+    }
+}
+
+/// What a [`Saved`] has been through since its map last looked. Otherwise it holds the stamp of its owner, so that
+/// one which is swapped for another's counts as changed.
+pub(crate) const CHANGED: u64 = 0;
+pub(crate) const LOADED: u64 = u64::MAX;
+
+/// The saved part of a player or a scene. It dereferences to a `T`, and notices each mutable use.
+///
+/// Whatever saved state one hook changes reaches the disk together or not at all. The owner shows it to the shard in
+/// [`Player::saved`](crate::Player::saved) or [`Scene::saved`](crate::Scene::saved). A change made through a shared
+/// reference, as with a `Cell`, is not noticed.
+#[derive(Debug, Default)]
+pub struct Saved<T> {
+    value: T,
+    mark: u64,
+}
+
+impl<T> Saved<T> {
+    /// State that did not come from the store, and is not written to it: a guest's, or the ground of a dungeon.
+    /// What passes through it from one character to another is still never saved for only one of them.
+    pub fn new(value: T) -> Self {
+        Self { value, mark: CHANGED }
+    }
+}
+
+impl<T: Save> Saved<T> {
+    #[doc(hidden)]
+    pub fn load(snapshot: &Snapshot) -> Result<Self> {
+        let (stored, known) = (snapshot.version, T::VERSION);
+        ensure!(stored <= known, "the save has version {stored}, and this game reads up to {known}");
+        if stored < known {
+            return T::migrate(OldSave(snapshot))
+                .map(Self::new)
+                .with_context(|| format!("cannot migrate version {stored}"));
+        }
+        Ok(Self::loaded(format::decode(&snapshot.bytes, format::Unknown::Refuse)?))
+    }
+
+    pub(crate) fn loaded(value: T) -> Self {
+        Self { value, mark: LOADED }
+    }
+}
+
+impl<T> Deref for Saved<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Saved<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        self.mark = CHANGED;
+        &mut self.value
+    }
+}
+
+/// A [`Saved`] of any type. Nothing else should implement it.
+pub trait AnySaved {
+    #[doc(hidden)]
+    fn mark(&mut self) -> &mut u64;
+
+    #[doc(hidden)]
+    fn snapshot(&self, bytes_max: usize) -> Result<Snapshot>;
+
+    #[doc(hidden)]
+    fn kind(&self) -> TypeId;
+}
+
+impl<T: Save> AnySaved for Saved<T> {
+    #[inline]
+    fn mark(&mut self) -> &mut u64 {
+        &mut self.mark
+    }
+
+    fn snapshot(&self, bytes_max: usize) -> Result<Snapshot> {
+        let bytes = format::encode(&self.value)?;
+        ensure!(bytes.len() <= bytes_max, "it takes {} bytes, and `store.save_bytes_max` is {bytes_max}", bytes.len());
+        Ok(Snapshot { version: T::VERSION, bytes: bytes.into() })
+    }
+
+    fn kind(&self) -> TypeId {
+        TypeId::of::<T>()
+    }
+}
+
+impl<P> Context<P> {
+    /// The stored character that a player on this map is playing, unless it is a guest.
+    pub fn character(&self, player: PlayerId) -> Option<CharacterId> {
+        self.ledger.record(Some(player))?.id.character()
+    }
+}

@@ -1,0 +1,118 @@
+//! Lets finished logins into their maps, and queues them while the shard is full.
+//!
+//! Those who wait hold connections, so the connection limit bounds the queue.
+
+use super::logins::Stage;
+use super::{Done, Hub, Pool};
+use crate::link::{ConnectionId, Net};
+use crate::login::Entry;
+use crate::{Reason, TravelError};
+use rustc_hash::FxHashSet;
+use std::collections::VecDeque;
+use std::time::Duration;
+
+/// How soon a newcomer is told its place, and how often the others are.
+const TELL_NEWCOMER_AFTER: Duration = Duration::from_millis(200);
+const TELL_EVERY: Duration = Duration::from_secs(3);
+
+pub(super) struct Admission {
+    /// Logins that have taken over from a session, whose seat is kept for them.
+    pub(super) seated: FxHashSet<ConnectionId>,
+    /// Each with the place that it was last told. Some may have gone.
+    queue: VecDeque<(ConnectionId, usize)>,
+    pub(super) tell_at: Option<Duration>,
+    word: fn(usize) -> Vec<u8>,
+}
+
+impl Admission {
+    pub(super) fn new(word: fn(usize) -> Vec<u8>) -> Self {
+        Self { seated: FxHashSet::default(), queue: VecDeque::new(), tell_at: None, word }
+    }
+
+    pub(super) fn queued(&self) -> usize {
+        self.queue.len()
+    }
+}
+
+impl<N: Net> Hub<N> {
+    pub(super) fn seek_admission(&mut self, id: ConnectionId, entry: Entry) {
+        if self.admission.seated.remove(&id) || (self.admission.queue.is_empty() && self.has_seat()) {
+            return self.admit(id, entry);
+        }
+        self.logins.set_stage(id, Stage::Waiting(Box::new(entry)));
+        self.links.clear_deadline(id);
+        self.admission.queue.push_back((id, 0));
+        let soon = self.now() + TELL_NEWCOMER_AFTER;
+        self.admission.tell_at = Some(self.admission.tell_at.map_or(soon, |at| at.min(soon)));
+        self.read_login(id);
+    }
+
+    fn has_seat(&self) -> bool {
+        self.sessions.len() + self.admission.seated.len() < self.settings.limits.seats()
+    }
+
+    pub(super) fn serve_queue(&mut self) {
+        while self.has_seat()
+            && !self.journal.refuses_logins()
+            && let Some((id, _)) = self.admission.queue.pop_front()
+        {
+            if self.logins.attempts.contains_key(&id)
+                && let Stage::Waiting(entry) = self.logins.set_stage(id, Stage::New)
+            {
+                self.admit(id, *entry);
+            }
+        }
+        if self.admission.tell_at.is_some_and(|at| at <= self.now()) {
+            self.tell_places();
+        }
+    }
+
+    /// The wording is game code, so another thread does it.
+    fn tell_places(&mut self) {
+        let Admission { queue, tell_at, word, .. } = &mut self.admission;
+        queue.retain(|(id, _)| self.logins.attempts.contains_key(id));
+        *tell_at = queue.front().map(|_| self.links.now + TELL_EVERY);
+        let moved = |((id, told), place): (&mut (_, usize), _)| {
+            (std::mem::replace(told, place) != place).then_some((*id, place))
+        };
+        let (places, word): (Vec<_>, _) = (queue.iter_mut().zip(1..).filter_map(moved).collect(), *word);
+        let run = move || Some(Done::Places(places.into_iter().map(|(id, place)| (id, word(place))).collect()));
+        self.tasks.push((Pool::Chores, Box::new(run)));
+    }
+
+    pub(super) fn send_places(&mut self, worded: Vec<(ConnectionId, Vec<u8>)>) {
+        let waiting = worded.into_iter().filter(|(id, _)| self.logins.attempts.contains_key(id));
+        waiting.for_each(|(id, frames)| self.links.send(id, &frames));
+    }
+
+    fn admit(&mut self, id: ConnectionId, Entry { to, state, record }: Entry) {
+        let (now, (place, pass)) = (self.now(), to.into_parts());
+        pass.into_iter().for_each(|pass| self.discard(pass));
+        let found = if self.links.owner(id) != Some(crate::link::Owner::Login) {
+            Err(Reason::Disconnected)
+        } else if self.strikes.shuts_out(self.links.address(id), &self.logins.attempts[&id].claims, now) {
+            Err(Reason::ShutOut)
+        } else if self.journal.refuses_logins() {
+            Err(Reason::StoreDown)
+        } else {
+            let found =
+                self.maps.resolve(place, now).and_then(|key| self.maps.slots[key].has_room_for(1).map(|()| key));
+            found.map_err(|why| match why {
+                TravelError::Full => Reason::MapFull,
+                TravelError::Closing => Reason::MapClosed,
+                TravelError::TooManyMaps => Reason::ShardFull,
+                _ => Reason::UnknownMap,
+            })
+        };
+        match found {
+            Ok(map) => {
+                let claims = self.logins.attempts.remove(&id).expect("a login is under way").claims;
+                self.start_session(id, map, claims, state, record);
+            }
+            Err(reason) => {
+                self.discard(state);
+                self.abandon_login(id, &reason);
+            }
+        }
+    }
+}

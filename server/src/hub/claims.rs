@@ -1,0 +1,106 @@
+//! Who holds each name, character and account, and how one login takes them over from another.
+
+use super::Hub;
+use super::logins::Stage;
+use crate::link::{ConnectionId, Net, Owner};
+use crate::login::{Claim, Verdict};
+use crate::{PlayerId, Reason};
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Holder {
+    Login(ConnectionId),
+    /// It holds them until it has ended, and its jobs have too.
+    Session(PlayerId),
+}
+
+#[derive(Default)]
+pub(super) struct Claims {
+    pub(super) held: HashMap<Claim, Holder>,
+    /// The login that each claim goes to once its holder, who has been told to leave, has left.
+    heirs: HashMap<Claim, ConnectionId>,
+    /// Heirs whose claim has come free.
+    freed: Vec<ConnectionId>,
+}
+
+impl Claims {
+    pub(super) fn has_freed(&self) -> bool {
+        !self.freed.is_empty()
+    }
+
+    pub(super) fn release(&mut self, claims: &[Claim]) {
+        for claim in claims {
+            self.held.remove(claim);
+            self.freed.extend(self.heirs.remove(claim));
+        }
+    }
+}
+
+impl<N: Net> Hub<N> {
+    /// Takes the claims of a finished step and acts on its verdict, or waits for a holder to leave.
+    pub(super) fn contend(&mut self, id: ConnectionId, may_wait: bool) {
+        let Some(attempt) = self.logins.attempts.get_mut(&id) else { return };
+        let Stage::Contending(wanted, verdict) = &mut attempt.stage else { return };
+        if self.links.owner(id) != Some(Owner::Login) {
+            return self.forget_login(id);
+        } else if let Verdict::Close { .. } | Verdict::Failed { .. } = **verdict {
+            wanted.clear();
+        }
+        wanted.retain(|claim| !attempt.claims.contains(claim));
+        // Whoever holds the character holds its name too, and is taken over before the name is looked at.
+        let conflicts = wanted.iter().filter_map(|claim| self.claims.held.get_key_value(claim));
+        let Some((claim, &holder)) = conflicts.min_by_key(|(claim, _)| matches!(claim, Claim::Name(_))) else {
+            self.claims.held.extend(wanted.iter().map(|claim| (claim.clone(), Holder::Login(id))));
+            attempt.claims.reserve_exact(wanted.len());
+            attempt.claims.append(wanted);
+            let Stage::Contending(_, verdict) = std::mem::replace(&mut attempt.stage, Stage::New) else { return };
+            return self.follow(id, *verdict);
+        };
+        match (claim.clone(), holder) {
+            (Claim::Name(_), Holder::Login(_)) => self.abandon_login(id, &Reason::AlreadyOnline),
+            (Claim::Name(_), Holder::Session(holder)) => self.wait_for_name(id, holder, may_wait),
+            (claim, holder) => self.take_over(id, claim, holder),
+        }
+    }
+
+    /// The holder's client may just have closed, which its map's next tick will find.
+    fn wait_for_name(&mut self, id: ConnectionId, holder: PlayerId, may_wait: bool) {
+        if let Some(leaver) = self.sessions.leavers.get_mut(&holder) {
+            leaver.rivals.retain(|rival| self.logins.attempts.contains_key(rival));
+            return leaver.rivals.push(id);
+        }
+        match self.sessions.get(holder).filter(|_| may_wait) {
+            Some(session) => self.maps.slots[session.map].rivals[0].push(id),
+            None => self.abandon_login(id, &Reason::AlreadyOnline),
+        }
+    }
+
+    /// The newest login wins, and inherits the seat.
+    fn take_over(&mut self, id: ConnectionId, claim: Claim, holder: Holder) {
+        let earlier = self.claims.heirs.insert(claim, id).filter(|&earlier| earlier != id);
+        match holder {
+            Holder::Session(player) => {
+                self.admission.seated.insert(id);
+                self.read_last_input(player);
+                self.end_session(player, Reason::TakenOver);
+            }
+            Holder::Login(other) => self.displace(other, id),
+        }
+        earlier.into_iter().for_each(|earlier| self.displace(earlier, id));
+    }
+
+    fn displace(&mut self, loser: ConnectionId, winner: ConnectionId) {
+        if self.admission.seated.remove(&loser) {
+            self.admission.seated.insert(winner);
+        }
+        if self.logins.attempts.contains_key(&loser) {
+            self.abandon_login(loser, &Reason::TakenOver);
+        }
+    }
+
+    pub(super) fn call_heirs(&mut self) {
+        while let Some(id) = self.claims.freed.pop() {
+            self.contend(id, true);
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! The one ordered log of what is to be stored, of which a crash keeps a prefix.
+//!
+//! Each batch is one transaction, and one is with the store at a time. Meanwhile the next gathers, with only the
+//! newest state of each record, so the slower the store the more a commit carries. A batch that fails is tried again
+//! unchanged. When writes have waited too long or take too much memory, play pauses, and the log stops growing.
+
+use super::maps::MapKey;
+use super::{Done, Hub, Pool};
+use crate::link::{ConnectionId, Net};
+use crate::store::{Database, Query, Reply, Storage, StoreError, Writes};
+use crate::{Reason, Result, StoreStats, Ticket};
+use mapbound_scene::host::{LogGate, Transaction, contain};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+const RETRY_AFTER: Duration = Duration::from_millis(500);
+
+/// What a write takes besides its bytes.
+const WRITE_BYTES: usize = 128;
+
+/// How many of the unsaved an error names.
+pub(super) const NAMED_MAX: usize = 100;
+
+/// Who wants the reply to a query.
+pub(super) enum Asker {
+    Login(ConnectionId),
+    Hook(Ticket),
+    Map(MapKey),
+    /// A durable key, and the latest request that the query covers.
+    Desk(Arc<str>, u64),
+}
+
+#[derive(Default)]
+struct Batch<W> {
+    writes: W,
+    waiters: Vec<Ticket>,
+    queries: Vec<(Asker, Query)>,
+    /// When its first write was made.
+    since: Option<Duration>,
+    bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Journal {
+    /// `None` while the store's thread has it, and in a game with no store.
+    database: Option<Box<dyn Database>>,
+    /// The time since 1970 at which the shard started, if the game has a store.
+    started: Option<Duration>,
+    /// The batch that is with the store, or that has failed.
+    current: Option<Batch<Arc<Writes>>>,
+    next: Batch<Writes>,
+    /// When to try again, and why. It stays set until a batch lands.
+    failure: Option<(Duration, String)>,
+    /// Why nothing more can ever be written.
+    fatal: Option<String>,
+    pub(super) paused: bool,
+    stats: StoreStats,
+    failures_logged: LogGate,
+}
+
+/// A batch that the store's thread has tried.
+pub(crate) struct Applied {
+    database: Box<dyn Database>,
+    outcome: Result<Vec<Reply>, StoreError>,
+}
+
+impl<W> Batch<W> {
+    fn is_empty(&self) -> bool {
+        self.since.is_none() && self.waiters.is_empty() && self.queries.is_empty()
+    }
+}
+
+impl Journal {
+    pub(super) fn new(storage: Option<Storage>) -> Self {
+        let (database, started) = storage.map(|it| (it.database, it.started)).unzip();
+        Self { database, started, ..Self::default() }
+    }
+
+    pub(super) fn exists(&self) -> bool {
+        self.started.is_some()
+    }
+
+    pub(super) fn ask(&mut self, asker: Asker, query: Query) {
+        self.next.queries.push((asker, query));
+    }
+
+    pub(super) fn refuses_logins(&self) -> bool {
+        self.paused || (self.failure.is_some() && self.current.is_some())
+    }
+
+    /// Whether all that can land has landed.
+    pub(super) fn is_settled(&self) -> bool {
+        self.fatal.is_some() || self.unsaved_since().is_none()
+    }
+
+    pub(super) fn next_wake(&self) -> Option<Duration> {
+        let waiting =
+            self.database.is_some() && self.fatal.is_none() && (self.current.is_some() || !self.next.is_empty());
+        waiting.then(|| self.failure.as_ref().map_or(Duration::ZERO, |failure| failure.0))
+    }
+
+    pub(super) fn stats(&self, now: Duration) -> StoreStats {
+        let lag = self.unsaved_since().map_or(Duration::ZERO, |since| now - since);
+        StoreStats { lag, unsaved_bytes: self.unsaved_bytes(), paused: self.paused, ..self.stats }
+    }
+
+    /// Fails, naming what is not on disk, unless everything is.
+    pub(super) fn finish(&self) -> Result {
+        let all = || self.current.iter().map(|batch| &*batch.writes).chain([&self.next.writes]);
+        let records: BTreeSet<_> = all().flat_map(|writes| writes.saves.keys()).collect();
+        let tuples: usize = all().map(|writes| writes.outs.len() + writes.taken.len()).sum();
+        let mut left: Vec<_> = records.iter().take(NAMED_MAX).map(ToString::to_string).collect();
+        left.extend((records.len() > NAMED_MAX).then(|| format!("{} more", records.len() - NAMED_MAX)));
+        left.extend((tuples > 0).then(|| format!("{tuples} change(s) to durable tuples")));
+        let cause = self.fatal.as_ref().or(self.failure.as_ref().map(|failure| &failure.1));
+        let cause = cause.map_or("the store did not finish within `shard.shutdown_timeout`", String::as_str);
+        anyhow::ensure!(left.is_empty(), "{cause}; these are not saved: {}", left.join(", "));
+        anyhow::ensure!(self.fatal.is_none(), "{cause}");
+        Ok(())
+    }
+
+    fn unsaved_since(&self) -> Option<Duration> {
+        self.current.as_ref().and_then(|batch| batch.since).or(self.next.since)
+    }
+
+    fn unsaved_bytes(&self) -> usize {
+        self.current.as_ref().map_or(0, |batch| batch.bytes) + self.next.bytes
+    }
+}
+
+impl<N: Net> Hub<N> {
+    /// Adds a turn's transaction to the log.
+    pub(super) fn append(&mut self, Transaction { saves, outs, taken, mut waiters }: Transaction) {
+        let Batch { writes, since, bytes, .. } = &mut self.journal.next;
+        for (record, state) in saves {
+            *bytes += WRITE_BYTES + state.bytes.len();
+            let replaced = writes.saves.insert(record.id, (record.fence, state));
+            *bytes -= replaced.map_or(0, |(_, state)| WRITE_BYTES + state.bytes.len());
+        }
+        *bytes += WRITE_BYTES * taken.len();
+        writes.taken.extend(taken.into_iter().map(|ticket| self.desks.consume(ticket)));
+        for out in outs {
+            *bytes += WRITE_BYTES + out.key.len() + out.tuple.bytes().len();
+            self.desks.look_again(&out.key);
+            writes.outs.push(out);
+        }
+        *since = since.or((!writes.is_empty()).then_some(self.links.now));
+        self.journal.next.waiters.append(&mut waiters);
+    }
+
+    /// Hands the store its next batch, if it is free.
+    pub(super) fn start_batch(&mut self) {
+        self.watch_lag();
+        if let Some(apply) = self.next_batch() {
+            self.tasks.push((Pool::Store, Box::new(move || Some(Done::Store(Box::new(apply()))))));
+        }
+    }
+
+    /// Loads the scenes that the shard starts with, on this thread.
+    pub(super) fn load_first_scenes(&mut self) -> Result {
+        if let Some(applied) = self.next_batch().map(|apply| apply()) {
+            applied.outcome.as_ref().map_err(|error| anyhow::anyhow!("cannot load the scenes: {error}"))?;
+            self.finish_batch(applied);
+        }
+        Ok(())
+    }
+
+    fn next_batch(&mut self) -> Option<Box<dyn FnOnce() -> Applied + Send>> {
+        let (now, journal) = (self.links.now, &mut self.journal);
+        for (key, id) in self.maps.poll_loads() {
+            journal.ask(Asker::Map(key), Query::Claim(id));
+        }
+        if journal.database.is_some() && journal.current.is_none() {
+            self.desks.poll_looks(|asker, query| journal.ask(asker, query));
+        }
+        journal.next_wake().filter(|&due| due <= now)?;
+        let batch = journal.current.get_or_insert_with(|| {
+            let Batch { mut writes, waiters, queries, since, bytes } = std::mem::take(&mut journal.next);
+            journal.stats.batches += 1;
+            (writes.serial, writes.now) = (journal.stats.batches as i64, journal.started.unwrap_or_default() + now);
+            Batch { writes: Arc::new(writes), waiters, queries, since, bytes }
+        });
+        let (writes, queries): (_, Vec<_>) =
+            (batch.writes.clone(), batch.queries.iter().map(|it| it.1.clone()).collect());
+        let mut database = journal.database.take()?;
+        Some(Box::new(move || {
+            let outcome = contain(|| database.apply(&writes, &queries));
+            Applied { outcome: outcome.unwrap_or_else(|panic| Err(StoreError::Unavailable(panic))), database }
+        }))
+    }
+
+    pub(super) fn finish_batch(&mut self, Applied { database, outcome }: Applied) {
+        self.journal.database = Some(database);
+        match outcome {
+            Ok(replies) => self.land(replies),
+            Err(StoreError::Unavailable(cause)) => self.fail_batch(cause),
+            Err(stale) => {
+                tracing::error!("{stale}; stopping, since nothing more can be saved");
+                self.journal.fatal = Some(stale.to_string());
+                self.stop();
+            }
+        }
+    }
+
+    fn land(&mut self, replies: Vec<Reply>) {
+        let Batch { writes, waiters, queries, .. } = self.journal.current.take().expect("a batch was with the store");
+        if self.journal.failure.take().is_some() {
+            tracing::info!("the store is working again");
+        }
+        self.journal.stats.saves += writes.saves.len() as u64;
+        self.handle_durable_writes(&writes);
+        for ((asker, _), reply) in queries.into_iter().zip(replies) {
+            match (asker, reply) {
+                (Asker::Login(id), reply) => self.answer_login(id, reply),
+                (Asker::Hook(ticket), Reply::Character(found)) => self.answer(ticket, Ok(Box::new(found))),
+                (Asker::Map(key), Reply::Claimed(found)) => self.maps.handle_load(key, found, self.links.now),
+                (Asker::Desk(key, covered), Reply::Tuples(found)) => self.handle_look(&key, covered, found),
+                _ => unreachable!("each query has its own kind of reply"),
+            }
+        }
+        waiters.into_iter().for_each(|ticket| self.answer(ticket, Ok(Box::new(()))));
+    }
+
+    /// Logins are refused. All else waits.
+    fn fail_batch(&mut self, cause: String) {
+        let (now, journal) = (self.links.now, &mut self.journal);
+        if let Some(suppressed) = journal.failures_logged.admit(now) {
+            let (unsaved_bytes, lag) = (journal.unsaved_bytes(), journal.stats(now).lag);
+            tracing::error!(?cause, unsaved_bytes, ?lag, suppressed, "the store is failing; trying again");
+        }
+        journal.stats.failures += 1;
+        journal.failure = Some((now + RETRY_AFTER, cause));
+        let lists = journal.current.iter_mut().map(|batch| &mut batch.queries).chain([&mut journal.next.queries]);
+        let logins: Vec<_> = lists.flat_map(|list| list.extract_if(.., |it| matches!(it.0, Asker::Login(_)))).collect();
+        journal.current.take_if(|batch| batch.is_empty());
+        for (asker, _) in logins {
+            if let Asker::Login(id) = asker {
+                self.abandon_login(id, &Reason::StoreDown);
+            }
+        }
+    }
+
+    /// A store that never answers pauses play as one that fails does.
+    fn watch_lag(&mut self) {
+        let (limits, journal) = (&self.settings.store, &mut self.journal);
+        let late = journal.unsaved_since().is_some_and(|since| self.links.now >= since + limits.pause_after);
+        let paused = late || journal.unsaved_bytes() > limits.unsaved_bytes_max;
+        match (std::mem::replace(&mut journal.paused, paused), paused) {
+            (false, true) if late => tracing::error!("nothing has been saved for `store.pause_after`; pausing play"),
+            (false, true) => tracing::error!("`store.unsaved_bytes_max` is waiting to be saved; pausing play"),
+            (true, false) => tracing::info!("the store has caught up; play goes on"),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What the shard needs of a database: to apply one batch as one transaction.
+//!
+//! The hub keeps the order, the retries and the bounds. A database is used by one thread at a time, and may block.
+
+#[cfg(feature = "store")]
+pub(crate) mod sqlite;
+
+use crate::{AccountId, CharacterId, Config, Name, Result, Tuple};
+use mapbound_scene::host::{DurableOut, RecordId, Snapshot};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+pub(crate) trait Database: Send {
+    /// Writes, and then answers the queries in order, all or nothing. When it returns `Ok`, that is on disk.
+    ///
+    /// After an error the same writes come again. They may have landed all the same, and must not land twice.
+    fn apply(&mut self, writes: &Writes, queries: &[Query]) -> Result<Vec<Reply>, StoreError>;
+}
+
+/// An open store.
+pub(crate) struct Storage {
+    pub(crate) database: Box<dyn Database>,
+    /// The time since 1970 at which the shard's own clock reads zero.
+    pub(crate) started: Duration,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum StoreError {
+    /// Trying again may help.
+    #[error("{0}")]
+    Unavailable(String),
+    /// Somebody else has claimed this, so the shard must write nothing more.
+    #[error("{0} has been claimed by another process")]
+    Stale(String),
+}
+
+/// The transactions of many turns, as one.
+#[derive(Default)]
+pub(crate) struct Writes {
+    /// Rises with each new batch of this process.
+    pub(crate) serial: i64,
+    /// The time since 1970, which tuples expire by.
+    pub(crate) now: Duration,
+    /// The newest state of each record, with its fencing number.
+    pub(crate) saves: BTreeMap<RecordId, (i64, Snapshot)>,
+    pub(crate) outs: Vec<DurableOut>,
+    /// The key and the number of each tuple that was taken.
+    pub(crate) taken: Vec<(Arc<str>, i64)>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Query {
+    /// Finds the account with this key, or makes it if `create` is given. Answered with [`Reply::Account`], as are
+    /// the next three.
+    Account {
+        key: String,
+        create: Option<NewAccount>,
+    },
+    SetPassword(AccountId, String),
+    /// Does nothing if the name is taken, or if the account has `most` characters.
+    CreateCharacter {
+        account: AccountId,
+        name: Name,
+        state: Snapshot,
+        most: usize,
+    },
+    DeleteCharacter(AccountId, CharacterId),
+    /// Raises a record's fencing number, and reads it.
+    Claim(RecordId),
+    FindCharacter(Name),
+    /// The oldest tuples under a key.
+    Tuples {
+        key: Arc<str>,
+        count: usize,
+    },
+}
+
+#[derive(Clone)]
+pub(crate) struct NewAccount {
+    pub(crate) name: String,
+    /// Its hash.
+    pub(crate) password: Option<String>,
+}
+
+pub(crate) enum Reply {
+    Account(Option<AccountRow>),
+    /// The fencing number and the save, if there is one.
+    Claimed(Option<(i64, Snapshot)>),
+    Character(Option<CharacterId>),
+    /// Each with its number, which is never used again.
+    Tuples(Vec<(i64, Tuple)>),
+}
+
+pub(crate) struct AccountRow {
+    pub(crate) id: AccountId,
+    pub(crate) name: String,
+    /// Its hash.
+    pub(crate) password: Option<String>,
+    /// Oldest first.
+    pub(crate) characters: Vec<(CharacterId, Name)>,
+}
+
+impl Writes {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.saves.is_empty() && self.outs.is_empty() && self.taken.is_empty()
+    }
+}
+
+/// Opens the store that `config` names, as its only writer.
+pub(crate) fn open(config: &Config) -> Result<Storage> {
+    #[cfg(feature = "store")]
+    let database = sqlite::Sqlite::open(&config.store_path()).map(|it| Box::new(it) as Box<dyn Database>);
+    #[cfg(not(feature = "store"))]
+    let database = Err(anyhow::anyhow!("{} needs the `store` feature of mapbound", config.store_path().display()));
+    Ok(Storage { database: database?, started: SystemTime::UNIX_EPOCH.elapsed()? })
+}
