@@ -151,6 +151,7 @@ impl<N: Net> Hub<N> {
     /// Does all that is due. It follows every batch of events.
     pub(crate) fn handle_time(&mut self) {
         self.links.drain_due();
+        self.links.limit_memory();
         for ready in self.links.poll_postponed() {
             self.handle_ready(ready);
         }

@@ -6,8 +6,8 @@
 
 use super::{Backlog, Connection, ConnectionId, Inbox, Links, Net, Owner, Watch};
 use crate::Reason;
-use crate::protocol::frame;
 use crate::protocol::linda::{Op, Packet};
+use crate::protocol::{Delivery, frame};
 use std::io::ErrorKind;
 use std::time::Duration;
 
@@ -52,7 +52,7 @@ impl<N: Net> Links<N> {
         self.commit(id, usize::MAX);
         let as_packets = N::carries_packets(&self.table[id].socket);
         if as_packets {
-            self.send(id, farewell);
+            self.commit_packets(id, [(farewell, Delivery::RELIABLE)]);
         }
         let connection = &mut self.table[id];
         connection.flow = None;
@@ -116,13 +116,6 @@ impl<N: Net> Links<N> {
         self.evicted.push((id, owner, reason));
     }
 
-    #[cold]
-    pub(super) fn shed(&mut self, limit: usize, memory: fn(&Connection<N::Socket>) -> usize) {
-        for id in largest_holders(self.table.iter().map(|(id, it)| (memory(it), id)), limit) {
-            self.evict(id, Reason::OutOfMemory);
-        }
-    }
-
     /// Takes a closing connection as far as it can go for now.
     pub(super) fn linger(&mut self, id: ConnectionId) {
         let Some(connection) = self.table.get_mut(id) else { return };
@@ -158,15 +151,6 @@ impl<N: Net> Links<N> {
             tracing::info!(%address, reason = label, ?detail, setting, suppressed, "closed a connection");
         }
     }
-}
-
-/// Whom to close to bring the memory that all hold well below `limit`, so that the scan is rare.
-pub(crate) fn largest_holders<K: Ord>(all: impl Iterator<Item = (usize, K)>, limit: usize) -> Vec<K> {
-    let mut holders: Vec<_> = all.filter(|holder| holder.0 > 0).collect();
-    holders.sort_unstable();
-    let mut total: usize = holders.iter().map(|holder| holder.0).sum();
-    let next = || holders.pop_if(|_| total > limit - limit / 8).inspect(|(held, _)| total -= held);
-    std::iter::from_fn(next).map(|(_, key)| key).collect()
 }
 
 /// The setting that an operator would change to stop closes for `reason`.

@@ -6,13 +6,13 @@ mod backlog;
 mod closing;
 mod flow;
 mod inbox;
+mod memory;
 mod net;
 mod packets;
 mod send;
 
-pub(crate) use closing::largest_holders;
 pub(crate) use inbox::Progress;
-pub(crate) use net::{Net, Phase, Ready, Watch};
+pub(crate) use net::{Memory, Net, Phase, Ready, Watch};
 
 use crate::config::Settings;
 use crate::game::Parts;
@@ -224,9 +224,7 @@ impl<N: Net> Links<N> {
         let read = |buffer: &mut [u8]| self.net.read(socket, buffer).inspect(|&n| self.stats.bytes_in += n as u64);
         let progress = inbox.drain(pass, scratch, read, sink);
         self.stats.inbox_bytes = self.stats.inbox_bytes + inbox.memory() - before;
-        if self.stats.inbox_bytes > self.settings.limits.inbox_total_bytes_max {
-            self.shed(self.settings.limits.inbox_total_bytes_max, |connection| connection.inbox.memory());
-        }
+        self.limit_inboxes();
         progress
     }
 

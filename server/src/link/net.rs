@@ -37,6 +37,16 @@ pub(crate) trait Net {
         false
     }
 
+    /// What the network holds in this process for all its links, which counts towards the shard's limits.
+    fn memory(&self) -> Memory {
+        Memory::default()
+    }
+
+    /// One link's part of [`memory`](Self::memory).
+    fn memory_of(&self, _socket: &Self::Socket) -> Memory {
+        Memory::default()
+    }
+
     /// Hears why a connection is about to be closed.
     fn note_close(&mut self, _socket: &mut Self::Socket, _reason: &crate::Reason) {}
 
@@ -54,6 +64,21 @@ pub(crate) trait Net {
 
     /// Reports, without waiting, the sockets of `phase` that have become readable.
     fn poll_phase(&mut self, phase: Phase, each: impl FnMut(Ready));
+}
+
+/// Bytes of buffers, for each direction.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Memory {
+    pub(crate) input: usize,
+    pub(crate) output: usize,
+}
+
+impl Memory {
+    /// Follows a change in one of the parts that this is the sum of.
+    #[inline]
+    pub(crate) fn replace_part(&mut self, old: Self, new: Self) {
+        *self = Self { input: self.input + new.input - old.input, output: self.output + new.output - old.output };
+    }
 }
 
 /// Which part of the period a map ticks in.

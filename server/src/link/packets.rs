@@ -4,6 +4,7 @@
 //! frames wait in the session's queue as they do behind a full socket.
 
 use super::{ConnectionId, Links, Net};
+use crate::Reason;
 use crate::protocol::enet::Bytes;
 use crate::protocol::{Delivery, frame};
 use mapbound_scene::host::Parcel;
@@ -17,6 +18,15 @@ impl<N: Net> Links<N> {
         connection.flow.iter_mut().for_each(|flow| self.throttle.spend(flow, sent));
         if sent < total {
             self.enqueue(id, frames);
+        }
+    }
+
+    /// Sends to a login, which has no queue, so the link's own is what the limit on a backlog applies to.
+    pub(super) fn send_as_packets(&mut self, id: ConnectionId, frames: &[u8]) {
+        if self.net.memory_of(&self.table[id].socket).output >= self.settings.limits.backlog_bytes_max {
+            self.evict(id, Reason::SlowReader);
+        } else {
+            self.commit_packets(id, [(frames, Delivery::RELIABLE)]);
         }
     }
 

@@ -2,7 +2,6 @@
 
 use super::{Connection, ConnectionId, Links, Net, Owner, Watch};
 use crate::config::Settings;
-use crate::protocol::Delivery;
 use crate::{Reason, Stats};
 use mapbound_scene::host::Parcel;
 use std::io::{ErrorKind, IoSlice};
@@ -65,7 +64,7 @@ impl<N: Net> Links<N> {
     pub(crate) fn send(&mut self, id: ConnectionId, frames: &[u8]) {
         let Some(connection) = self.table.get_mut(id).filter(|it| it.is_heard() && !frames.is_empty()) else { return };
         if N::carries_packets(&connection.socket) {
-            return self.commit_packets(id, [(frames, Delivery::RELIABLE)]);
+            return self.send_as_packets(id, frames);
         }
         let rest = &frames[connection.write_ahead(&mut self.net, &mut self.stats, &[IoSlice::new(frames)])..];
         let Settings { linda, limits, .. } = &self.settings;
@@ -94,12 +93,6 @@ impl<N: Net> Links<N> {
     /// Whether the link is still busy with what has been committed to it.
     pub(crate) fn is_backlogged(&self, id: ConnectionId) -> bool {
         self.table.get(id).is_some_and(|it| !it.backlog.is_empty() || self.net.is_busy(&it.socket))
-    }
-
-    pub(super) fn limit_backlogs(&mut self) {
-        if self.stats.backlog_bytes > self.settings.limits.backlog_total_bytes_max {
-            self.shed(self.settings.limits.backlog_total_bytes_max, Connection::output_memory);
-        }
     }
 
     /// Writes as much of what is waiting as the socket takes.

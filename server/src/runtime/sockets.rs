@@ -5,7 +5,7 @@
 
 use super::enet::Enet;
 use crate::config::Settings;
-use crate::link::{ConnectionId, Net, Phase, Port, Ready, Watch};
+use crate::link::{ConnectionId, Memory, Net, Phase, Port, Ready, Watch};
 use crate::protocol::Delivery;
 use crate::protocol::enet::{Bytes, PeerKey};
 use crate::{Result, Stats};
@@ -126,6 +126,18 @@ impl Net for Sockets {
     #[inline]
     fn is_busy(&self, socket: &Socket) -> bool {
         matches!(socket, Socket::Enet(key) if self.enet.is_busy(*key))
+    }
+
+    #[inline]
+    fn memory(&self) -> Memory {
+        self.enet.memory
+    }
+
+    fn memory_of(&self, socket: &Socket) -> Memory {
+        match socket {
+            Socket::Tcp(..) => Memory::default(),
+            Socket::Enet(key) => self.enet.memory_of(*key),
+        }
     }
 
     fn finish(&mut self, socket: &mut Socket) -> bool {

@@ -1,7 +1,7 @@
 //! Makes ENet peers look like sockets: it accepts them, reads and writes them, and reports their readiness.
 //!
-//! Owned by the reactor. It stands where the kernel does for TCP, and keeps its own buffers within the shard's two
-//! memory limits, by closing the largest holders.
+//! Owned by the reactor. It stands where the kernel does for TCP, but counts its buffers, so that the table of
+//! connections can keep them within the shard's two memory limits.
 
 mod intake;
 mod udp;
@@ -10,7 +10,7 @@ pub(super) use udp::UDP;
 
 use super::os::Route;
 use crate::config::Settings;
-use crate::link::{ConnectionId, Phase, Ready, Watch};
+use crate::link::{ConnectionId, Memory, Phase, Ready, Watch};
 use crate::protocol::enet::{self, Bytes, End, Fault, Host, PeerKey, SendError, State};
 use crate::protocol::{Delivery, frame};
 use crate::{Reason, Result, Stats};
@@ -34,12 +34,14 @@ struct Client {
     accepted: bool,
     /// It is among the readable of its phase.
     listed: bool,
-    /// A datagram has come since its last read.
-    heard: bool,
-    /// Why the shard has cut it off.
-    failure: Option<Box<Reason>>,
+    /// It has been served since its last read, as an open peer is at least every few seconds.
+    served: bool,
+    /// It was cut off for a message that ENet cannot carry.
+    overfed: bool,
+    /// Once it is closing, the least that has been left to acknowledge.
+    unfinished_bytes: Option<u32>,
     /// Its part of `Enet::memory`.
-    memory: [usize; 2],
+    memory: Memory,
 }
 
 pub(super) struct Enet {
@@ -47,14 +49,12 @@ pub(super) struct Enet {
     pub(super) accepted: Vec<(PeerKey, IpAddr)>,
     /// Events for the hub, as the prompt poller gives them.
     pub(super) prompt: Vec<Ready>,
+    pub(super) memory: Memory,
     phases: [Vec<PeerKey>; Phase::COUNT],
     host: Host<Route, Client>,
     udp: Udp,
     now: Duration,
     intake_bytes_max: usize,
-    /// For input and for output.
-    memory: [usize; 2],
-    memory_max: [usize; 2],
     faults: BTreeMap<&'static str, (u64, LogGate)>,
 }
 
@@ -71,9 +71,8 @@ impl Enet {
             host: Host::new(settings, high << 64 | low),
             udp: Udp::bind(&enet.listen, mtu.into(), registry)?,
             now: Duration::ZERO,
-            intake_bytes_max: limits.inbox_bytes_max,
-            memory: [0; 2],
-            memory_max: [limits.inbox_total_bytes_max, limits.backlog_total_bytes_max],
+            intake_bytes_max: limits.inbox_bytes_max.max(packet_bytes_max),
+            memory: Memory::default(),
             faults: BTreeMap::new(),
         })
     }
@@ -113,7 +112,7 @@ impl Enet {
             }
         });
         while let Some(key) = self.host.poll(self.now) {
-            self.host.get_mut(key).1.heard = true;
+            self.host.get_mut(key).1.served = true;
             self.report(key);
             self.account(key);
         }
@@ -121,25 +120,20 @@ impl Enet {
 
     /// Sends what the turn has made.
     pub(super) fn transmit(&mut self) {
-        for side in [0, 1] {
-            if self.memory[side] > self.memory_max[side] {
-                self.shed(side);
-            }
-        }
         self.udp.send(self.now, &mut self.host.out);
     }
 
     #[inline]
     pub(super) fn read(&mut self, key: PeerKey, buffer: &mut [u8]) -> io::Result<usize> {
         let (peer, client) = self.host.get_mut(key);
-        let (count, heard) = (client.intake.read(buffer), std::mem::take(&mut client.heard));
+        let (count, served) = (client.intake.read(buffer), std::mem::take(&mut client.served));
         let outcome = match peer.state() {
             _ if count > 0 => Ok(count),
-            _ if let Some(reason) = &client.failure => Err(io::Error::other(Reason::clone(reason))),
+            _ if client.overfed => Err(io::Error::other(Reason::SlowReader)),
             State::Closed(End::TooLarge | End::BadFragments) => Err(io::Error::other(Reason::BadFrame)),
             State::Closed(_) => Ok(0),
             // ENet's own pings do the work of keep-alives.
-            _ if heard && buffer.len() >= frame::HEADER_BYTES => {
+            _ if served && buffer.len() >= frame::HEADER_BYTES => {
                 buffer[..frame::HEADER_BYTES].copy_from_slice(&frame::KEEP_ALIVE);
                 Ok(frame::HEADER_BYTES)
             }
@@ -176,8 +170,7 @@ impl Enet {
                 });
         });
         if failure == Some(SendError::TooLarge) {
-            tracing::warn!(bytes, "a message is too large for ENet, which ends its recipient's session");
-            self.cut_off(key, Reason::SlowReader);
+            self.cut_off(key);
         }
         self.account(key);
         bytes
@@ -189,10 +182,15 @@ impl Enet {
         !peer.has_room() && peer.state() == State::Connected
     }
 
+    pub(super) fn memory_of(&self, key: PeerKey) -> Memory {
+        self.host.get(key).1.memory
+    }
+
     /// Tells whether the client has all that it was sent, or never will.
     pub(super) fn finish(&mut self, key: PeerKey) -> bool {
         let (peer, client) = self.host.get_mut(key);
-        let done = peer.queued_bytes() == 0;
+        let (left, done) = (queued_bytes(peer), peer.queued_bytes() == 0);
+        client.unfinished_bytes = Some(client.unfinished_bytes.map_or(left, |least| least.min(left)));
         client.intake.end_login();
         if done {
             peer.disconnect(0);
@@ -203,7 +201,7 @@ impl Enet {
 
     pub(super) fn close(&mut self, key: PeerKey) {
         let Client { memory, .. } = self.host.remove(self.now, key);
-        self.memory = [0, 1].map(|side| self.memory[side] - memory[side]);
+        self.memory.replace_part(memory, Memory::default());
     }
 
     pub(super) fn watch(&mut self, key: PeerKey, id: ConnectionId, watch: Watch) {
@@ -228,8 +226,8 @@ impl Enet {
     }
 
     pub(super) fn add_to(&self, stats: &mut Stats) {
-        stats.inbox_bytes += self.memory[0];
-        stats.backlog_bytes += self.memory[1];
+        stats.inbox_bytes += self.memory.input;
+        stats.backlog_bytes += self.memory.output;
         stats.enet = crate::EnetStats {
             datagrams_in: self.udp.datagrams_in,
             datagrams_out: self.udp.datagrams_out,
@@ -254,8 +252,8 @@ impl Enet {
             client.listed = true;
             self.phases[usize::from(phase.0)].push(key);
         }
-        // With no phase it may be closing, and then each acknowledgement is progress.
-        let progress = watch.phase.is_none() && peer.memory()[1] < client.memory[1];
+        // Pings come and go, so only a new low is progress towards a close.
+        let progress = client.unfinished_bytes.is_some_and(|least| queued_bytes(peer) < least);
         let (readable, writable) = (readable && watch.phase.is_none(), (watch.writable && !busy) || progress);
         if readable || writable {
             self.prompt.push(Ready { id, readable, hangup: hangup && readable, writable });
@@ -267,29 +265,25 @@ impl Enet {
     fn account(&mut self, key: PeerKey) {
         let (peer, client) = self.host.get_mut(key);
         let [input, output] = peer.memory();
-        let before = std::mem::replace(&mut client.memory, [input + client.intake.memory(), output]);
-        self.memory = [0, 1].map(|side| self.memory[side] + client.memory[side] - before[side]);
+        let memory = Memory { input: input + client.intake.memory(), output };
+        self.memory.replace_part(std::mem::replace(&mut client.memory, memory), memory);
         if self.host.out.bytes() >= BATCH_BYTES {
             self.udp.send(self.now, &mut self.host.out);
         }
     }
 
     #[cold]
-    fn shed(&mut self, side: usize) {
-        let holders = self.host.keys().map(|key| (self.host.get(key).1.memory[side], key));
-        for key in crate::link::largest_holders(holders, self.memory_max[side]) {
-            self.cut_off(key, Reason::OutOfMemory);
-            self.account(key);
-        }
-    }
-
-    fn cut_off(&mut self, key: PeerKey, reason: Reason) {
+    fn cut_off(&mut self, key: PeerKey) {
+        tracing::warn!("a message needs more fragments than ENet allows, which ends its recipient's session");
         let (peer, client) = self.host.get_mut(key);
         peer.abort(0);
-        // What it was in the middle of reading goes with the connection.
-        (client.intake, client.failure) = (Intake::default(), Some(Box::new(reason)));
+        (client.intake, client.overfed) = (Intake::default(), true);
         self.host.touch(key);
     }
+}
+
+fn queued_bytes(peer: &enet::Peer) -> u32 {
+    peer.queued_bytes().try_into().unwrap_or(u32::MAX)
 }
 
 /// Only compression is a mistake that somebody can mend. The rest is what any open port receives.

@@ -26,10 +26,14 @@ pub(crate) fn limit_unsent(socket: &socket2::Socket) -> io::Result<()> {
 pub(crate) fn report_destinations(socket: &socket2::Socket, ipv6: bool) -> io::Result<()> {
     let (level, name) =
         if ipv6 { (libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO) } else { (libc::IPPROTO_IP, libc::IP_PKTINFO) };
-    let on: c_int = 1;
+    set_option(socket, level, name, 1)
+}
+
+fn set_option(socket: &socket2::Socket, level: c_int, name: c_int, value: c_int) -> io::Result<()> {
     // SAFETY: the option's value is one `int`, which outlives the call.
-    let result =
-        unsafe { libc::setsockopt(socket.as_raw_fd(), level, name, (&raw const on).cast(), size_of_val(&on) as _) };
+    let result = unsafe {
+        libc::setsockopt(socket.as_raw_fd(), level, name, (&raw const value).cast(), size_of::<c_int>() as _)
+    };
     if result == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
 }
 
@@ -65,13 +69,8 @@ impl Batches {
         // SAFETY: these are C structures, for which all zeros is a valid value.
         let messages = Box::new(unsafe { zeroed() });
         // A kernel from before 4.18 would ignore the request, and send one long datagram.
-        let segments = std::net::UdpSocket::bind("127.0.0.1:0").is_ok_and(|probe| {
-            let off: c_int = 0;
-            // SAFETY: the option's value is one `int`, which outlives the call.
-            0 == unsafe {
-                libc::setsockopt(probe.as_raw_fd(), libc::SOL_UDP, libc::UDP_SEGMENT, (&raw const off).cast(), 4)
-            }
-        });
+        let probe = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::DGRAM, None);
+        let segments = probe.and_then(|probe| set_option(&probe, libc::SOL_UDP, libc::UDP_SEGMENT, 0)).is_ok();
         Self { messages, received: vec![0; BATCH * datagram_bytes_max], segments }
     }
 
