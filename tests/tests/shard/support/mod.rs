@@ -2,9 +2,11 @@
 
 mod peer;
 mod process;
+mod talker;
 
-pub use peer::{Heard, Peer, frame, login};
+pub use peer::{Peer, frame, login};
 pub use process::{CHAT, DEMO, LAB, Process, command, serve};
+pub use talker::{Heard, Talker};
 
 use mapbound::{Config, Game, Player, Shard, Stats};
 use mapbound_tests::Lab;

@@ -1,10 +1,8 @@
 //! A client on a plain socket, which can also send what a real one never would.
 
-use super::PATIENCE;
-use mapbound::Reason;
-use mapbound::protocol::{Encode, Rest, decode, encode};
-use mapbound_cli::messages::{Reply, Request};
-use mapbound_tests::line;
+use super::{PATIENCE, Talker};
+use mapbound::protocol::{Encode, encode};
+use mapbound_cli::messages::Request;
 use socket2::{Domain, SockRef, Socket, Type};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
@@ -19,17 +17,6 @@ pub fn frame(message: impl Encode) -> Vec<u8> {
 /// A guest's LOGIN.
 pub fn login(map: i32, name: &str) -> Request<'_> {
     Request::Login { map, name: name.into(), password: None }
-}
-
-/// A [`Reply`] that owns its bytes, or the end of the stream.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Heard {
-    Refused(String),
-    Welcome { number: i32, map: i32 },
-    Said(i32, Vec<u8>),
-    Emoted(i32, Vec<u8>),
-    Whispered(String, Vec<u8>),
-    End,
 }
 
 /// Any failure of its socket fails the test, a reset included.
@@ -67,16 +54,6 @@ impl Peer {
         self.socket().write_all(bytes).unwrap();
     }
 
-    #[track_caller]
-    pub fn send(&mut self, message: impl Encode) {
-        self.write(&frame(message));
-    }
-
-    #[track_caller]
-    pub fn say(&mut self, text: &[u8]) {
-        self.send(Request::Say(Rest(text)));
-    }
-
     /// Ends the outgoing stream. Unlike a drop, it works at once even while a child being spawned shares the socket.
     pub fn finish(&mut self) {
         self.socket().shutdown(Shutdown::Write).unwrap();
@@ -86,10 +63,16 @@ impl Peer {
     pub fn abort(self) {
         SockRef::from(self.socket()).set_linger(Some(Duration::ZERO)).unwrap();
     }
+}
 
-    /// The next frame's body, or `None` if the stream ends between frames.
+impl Talker for Peer {
     #[track_caller]
-    pub fn body(&mut self) -> Option<Vec<u8>> {
+    fn send(&mut self, message: impl Encode) {
+        self.write(&frame(message));
+    }
+
+    #[track_caller]
+    fn body(&mut self) -> Option<Vec<u8>> {
         if self.stream.fill_buf().expect("a frame or the end of the stream").is_empty() {
             return None;
         }
@@ -102,74 +85,7 @@ impl Peer {
         Some(body)
     }
 
-    #[track_caller]
-    pub fn hear(&mut self) -> Heard {
-        let Some(body) = self.body() else { return Heard::End };
-        match decode(&body).unwrap() {
-            Reply::Refused(reason) => Heard::Refused(reason.into()),
-            Reply::Welcome { number, map } => Heard::Welcome { number, map },
-            Reply::Said { from, text } => Heard::Said(from, text.0.into()),
-            Reply::Emoted { from, text } => Heard::Emoted(from, text.0.into()),
-            Reply::View(_) => panic!("a player on a plaza was sent a view"),
-            Reply::Whispered { from, text } => Heard::Whispered(from.into(), text.0.into()),
-        }
+    fn set_number(&mut self, number: i32) {
+        self.number = number;
     }
-
-    #[track_caller]
-    pub fn expect_welcome(&mut self, expected: i32) {
-        match self.hear() {
-            Heard::Welcome { number, map } if map == expected => self.number = number,
-            other => panic!("expected a welcome to map {expected}, heard {}", brief(&other)),
-        }
-    }
-
-    #[track_caller]
-    pub fn expect_said(&mut self, expected: &[u8]) {
-        let heard = self.hear();
-        let matches = matches!(&heard, Heard::Said(_, text) if text == expected);
-        assert!(matches, "expected {}, heard {}", brief(&expected), brief(&heard));
-    }
-
-    /// Expects the numbered lines from 0 up.
-    #[track_caller]
-    pub fn expect_lines(&mut self, count: u32, bytes: usize) {
-        for number in 0..count {
-            self.expect_said(&line(number, bytes));
-        }
-    }
-
-    /// Expects REFUSED and then the end of the stream, and gives the reason.
-    #[track_caller]
-    pub fn farewell(&mut self) -> String {
-        match self.hear() {
-            Heard::Refused(reason) => {
-                assert_eq!(self.hear(), Heard::End);
-                reason
-            }
-            other => panic!("expected a farewell, heard {}", brief(&other)),
-        }
-    }
-
-    #[track_caller]
-    pub fn expect_farewell(&mut self, reason: Reason) {
-        assert_eq!(self.farewell(), reason.to_string());
-    }
-
-    /// Like `expect_farewell`, after any number of SAID.
-    #[track_caller]
-    pub fn expect_talk_then_farewell(&mut self, reason: Reason) {
-        let last = std::iter::repeat_with(|| self.hear()).find(|heard| !matches!(heard, Heard::Said(..)));
-        assert_eq!((last, self.hear()), (Some(Heard::Refused(reason.to_string())), Heard::End));
-    }
-
-    /// Says something and hears it back, with nothing before it.
-    #[track_caller]
-    pub fn round_trip(&mut self) {
-        self.say(b"anyone there?");
-        self.expect_said(b"anyone there?");
-    }
-}
-
-fn brief(value: &impl std::fmt::Debug) -> String {
-    format!("{value:?}").chars().take(200).collect()
 }

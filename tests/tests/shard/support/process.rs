@@ -102,6 +102,14 @@ impl Process {
         std::time::Duration::from_millis(10 * user_and_kernel.map(|it| it.parse::<u64>().unwrap()).sum::<u64>())
     }
 
+    /// How often its threads have left a CPU, which each wake-up ends in.
+    #[allow(dead_code, reason = "each test binary uses a part of this module")]
+    pub fn switches(&self) -> u64 {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.child.id())).unwrap();
+        let all: String = threads.map(|it| fs::read_to_string(it.unwrap().path().join("status")).unwrap()).collect();
+        all.lines().filter_map(|line| line.split_once("ctxt_switches:")?.1.trim().parse::<u64>().ok()).sum()
+    }
+
     /// The most memory that it has had in RAM.
     pub fn peak_bytes(&self) -> usize {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
