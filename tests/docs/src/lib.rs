@@ -25,6 +25,7 @@ pages! {
     bots: "docs/bots.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
+    enet: "docs/enet.md",
     entities: "docs/entities.md",
     guide: "docs/guide.md",
     linda_clients: "docs/linda-clients.md",
