@@ -1,6 +1,6 @@
 //! The bytes that clients written apart from this project rely on, over real sockets.
 
-use crate::support::{Peer, Server};
+use crate::support::{Peer, Server, Talker};
 use crate::wire::*;
 
 fn pair() -> (Peer, Peer, Server) {

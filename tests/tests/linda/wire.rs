@@ -1,7 +1,7 @@
 //! Linda packets made and read by hand, so that the tests share no code with the server's own.
 
 use crate::depot;
-use crate::support::{Peer, Server, frame, quick};
+use crate::support::{Peer, Server, Talker, frame, quick};
 use mapbound::protocol::Rest;
 use mapbound::testing::{Client, Sim};
 use std::time::Duration;
