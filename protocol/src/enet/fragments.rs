@@ -6,6 +6,9 @@ use std::collections::BTreeMap;
 /// What a command that is kept takes besides its bytes.
 pub(super) const KEPT_BYTES: usize = 128;
 
+/// What a [`Scatter`] takes besides its fragments: the first node of its tree.
+const SCATTER_BYTES: usize = 640;
+
 /// The fragments do not make one whole packet: they overlap, leave a gap, or disagree.
 pub(super) struct Mismatch;
 
@@ -53,6 +56,7 @@ pub(super) struct Scatter {
 
 impl Scatter {
     pub(super) fn insert(&mut self, piece: Piece, data: &[u8]) {
+        self.memory = self.memory.max(SCATTER_BYTES);
         self.pieces.entry(piece.number).or_insert_with(|| {
             self.memory += KEPT_BYTES + data.len();
             (piece, data.to_vec())

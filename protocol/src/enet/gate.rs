@@ -12,8 +12,8 @@ use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
-/// About 4 MB when it is full.
-const ATTEMPTS_MAX: usize = 16_384;
+/// About 5 MB when it is full of socket addresses. With over 14,336, turnover makes the hash table double again.
+const ATTEMPTS_MAX: usize = 14_000;
 
 /// libenet gives up on a connect after this long.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -75,15 +75,19 @@ impl<A: Copy + Eq + Hash> Gate<A> {
         is_taken: impl Fn(u16) -> bool,
         out: &mut Datagrams<A>,
     ) {
-        // The same CONNECT always draws the same answer, so a repeated one finds its attempt.
+        // The same CONNECT always draws the same id, so a repeated one finds its attempt.
         let mut hasher = DefaultHasher::new();
         (self.secret, from, knock.terms.number, knock.terms.connect_id).hash(&mut hasher);
+        let random = hasher.finish();
+        // A new attempt has a new challenge, so a copy of an old acknowledgement proves nothing.
+        now.hash(&mut hasher);
+        let challenge = hasher.finish() as u16;
         let is_free = |attempt: &Attempt| {
             let id = attempt.id();
             let known = self.attempts.get(&(from, id));
             !is_taken(id) && known.is_none_or(|known| known.granted.connect_id == knock.terms.connect_id)
         };
-        let mut tries = (0..4).map(|step| Attempt::new(knock, settings, hasher.finish().wrapping_add(step), now));
+        let mut tries = (0..4).map(|step| Attempt::new(knock, settings, random.wrapping_add(step), challenge, now));
         let Some(attempt) = tries.find(is_free) else { return };
         let key = (from, attempt.id());
         if let Some(known) = self.attempts.get_mut(&key) {
@@ -105,8 +109,13 @@ impl<A: Copy + Eq + Hash> Gate<A> {
         out: &mut Datagrams<A>,
     ) -> Result<Option<Peer>, Fault> {
         let attempt = self.attempts.get_mut(&(from, id)).ok_or(Fault::Stranger)?;
-        let proves = |command: Command| matches!(command, Command { channel: CONTROL, seq: 1, op: Op::Ack { time }, .. } if time == attempt.challenge);
-        if !wire::open(datagram, attempt.envelope.seed, attempt.granted.channels as u8)?.any(proves) {
+        let echo = |command: Command| match command {
+            Command { channel: CONTROL, seq: 1, op: Op::Ack { time }, .. } => Some(time),
+            _ => None,
+        };
+        // Only the first counts, or one datagram could hold hundreds of guesses.
+        let echoed = wire::open(datagram, attempt.envelope.seed, attempt.granted.channels as u8)?.find_map(echo);
+        if echoed != Some(attempt.challenge) {
             attempt.answered = None;
             attempt.answer(datagram.len(), from, out);
             return Ok(None);
@@ -134,7 +143,13 @@ impl<A: Copy + Eq + Hash> Gate<A> {
 }
 
 impl Attempt {
-    fn new(Knock { terms, checksummed, .. }: &Knock, settings: &Settings, random: u64, now: Duration) -> Self {
+    fn new(
+        Knock { terms, checksummed, .. }: &Knock,
+        settings: &Settings,
+        random: u64,
+        challenge: u16,
+        now: Duration,
+    ) -> Self {
         let ours = Terms::new(settings);
         let granted = Terms {
             number: (random as u32 % u32::from(NOBODY)) as u16,
@@ -148,7 +163,7 @@ impl Attempt {
         };
         let seed = checksummed.then_some(terms.connect_id);
         let envelope = Envelope { to: terms.id(granted.sessions.0), seed, mtu: granted.mtu as u16 };
-        let (their_rate, challenge) = (terms.incoming_bytes_per_sec, (random >> 48) as u16);
+        let their_rate = terms.incoming_bytes_per_sec;
         Self { granted, their_rate, envelope, challenge, answered: Some(now), credit: 0 }
     }
 

@@ -3,7 +3,7 @@
 //! Work follows the peers that a datagram or a deadline has touched. Nothing scans them all.
 
 use super::gate::{Gate, Knock};
-use super::wire::{self, Header, NOBODY};
+use super::wire::{self, Header, NOBODY, SESSION_SHIFT};
 use super::{Burst, Counters, Datagrams, End, Fault, MTU_EXCESS, Packet, Peer, Settings, State};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use slotmap::SlotMap;
@@ -76,8 +76,9 @@ impl<A: Copy + Eq + Hash, T: Default> Host<A, T> {
                 return Err(Fault::Oversized);
             }
             None if to & NOBODY == NOBODY => {
-                return Knock::read(datagram, rest).map(|it| self.handle_knock(now, from, &it));
+                return Knock::read(datagram, rest).map(|it| self.handle_knock(now, from, it));
             }
+            None if self.peers_at(from).count() >= PER_ADDRESS_MAX => return Err(Fault::Stranger),
             None => {
                 let gate = self.gate.as_mut().ok_or(Fault::Stranger)?;
                 let proved = gate.handle_reply(now, (from, to, datagram), &self.settings, &mut self.out)?;
@@ -197,20 +198,28 @@ impl<A: Copy + Eq + Hash, T: Default> Host<A, T> {
         self.index.find(self.hasher.hash_one(address), matches).copied()
     }
 
-    fn handle_knock(&mut self, now: Duration, from: A, knock: &Knock) {
-        let here = self.index.iter_hash(self.hasher.hash_one(from)).map(|&key| &self.slots[key]);
-        let known: Vec<_> = here.filter(|slot| slot.address == from).map(|slot| slot.peer.ids()).collect();
-        let repeated = known.iter().any(|ids| (ids.1, ids.2) == (knock.terms.number, knock.terms.connect_id));
+    fn peers_at(&self, address: A) -> impl Iterator<Item = &Peer> {
+        let slots = self.index.iter_hash(self.hasher.hash_one(address)).map(|&key| &self.slots[key]);
+        slots.filter(move |slot| slot.address == address).map(|slot| &slot.peer)
+    }
+
+    fn handle_knock(&mut self, now: Duration, from: A, mut knock: Knock) {
+        let terms = &mut knock.terms;
+        // A client that has started again does not know its last session, in which datagrams are still being sent.
+        if let Some(old) = self.peers_at(from).find(|old| is_open_as(old, terms.number)) {
+            terms.sessions.0 = (old.ids().1 >> SESSION_SHIFT) as u8;
+        }
+        let known: Vec<_> = self.peers_at(from).map(Peer::ids).collect();
+        let repeated = known.iter().any(|ids| (ids.1 & NOBODY, ids.2) == (terms.number, terms.connect_id));
         if let Some(gate) = self.gate.as_mut().filter(|_| !repeated && known.len() < PER_ADDRESS_MAX) {
             let is_taken = |id| known.iter().any(|ids| ids.0 == id);
-            gate.handle_knock(now, (from, knock), &self.settings, is_taken, &mut self.out);
+            gate.handle_knock(now, (from, &knock), &self.settings, is_taken, &mut self.out);
         }
     }
 
     fn insert(&mut self, address: A, peer: Peer) -> PeerKey {
         // A client that gives a number to a new connection has forgotten the old one.
-        let is_replaced = |old: &Peer| old.ids().1 == peer.ids().1 && !matches!(old.state(), State::Closed(_));
-        if let Some(old) = self.find(address, is_replaced) {
+        if let Some(old) = self.find(address, |old| is_open_as(old, peer.ids().1 & NOBODY)) {
             self.slots[old].peer.close(End::Disconnected(0));
             self.touch(old);
         }
@@ -231,4 +240,9 @@ impl<A: Copy + Eq + Hash, T: Default> Host<A, T> {
             }
         }
     }
+}
+
+/// Whether the connection is open, and has this number at its client.
+fn is_open_as(peer: &Peer, number: u16) -> bool {
+    peer.ids().1 & NOBODY == number && !matches!(peer.state(), State::Closed(_))
 }

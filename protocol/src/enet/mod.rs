@@ -36,13 +36,15 @@ mod path;
 mod peer;
 mod receiver;
 mod sender;
+mod state;
 mod wire;
 
 pub use burst::{Burst, SendError};
 pub use bytes::Bytes;
 pub use datagrams::{Datagrams, Run};
 pub use host::{Host, PeerKey};
-pub use peer::{End, Peer, State};
+pub use peer::Peer;
+pub use state::{End, State};
 
 use crate::{Delivery, Kind};
 use std::ops::RangeInclusive;
@@ -85,7 +87,8 @@ pub struct Settings {
     pub mtu: u16,
     /// Whether a client adds and expects CRC32 checksums. A server does as each client does.
     pub checksum: bool,
-    /// A larger packet from the other end ends the connection.
+    /// A larger packet from the other end ends the connection. So do unfinished reliable packets that take more than
+    /// twice this and 4 MiB, on all channels together.
     pub packet_bytes_max: usize,
     /// The connection ends after this much silence, or when a command has gone unacknowledged for twice as long.
     pub timeout: Duration,

@@ -6,7 +6,7 @@ use super::path::{Path, STOCK_THROTTLE, window_for};
 use super::receiver::{Ack, Receiver};
 use super::sender::Sender;
 use super::wire::{self, CONTROL, Command, Header, NOBODY, Op, SESSION_SHIFT, Terms};
-use super::{Counters, Fault, MTU_EXCESS, Packet, Settings, millis};
+use super::{Counters, End, Fault, MTU_EXCESS, Packet, Settings, State, millis};
 use bytes::Bytes;
 use std::time::Duration;
 
@@ -18,36 +18,6 @@ const CREDIT_MILLIS: u64 = 20;
 
 /// The incoming bandwidth that a paused end announces: the most that gives libenet its smallest window.
 const PAUSED_BYTES_PER_SEC: u32 = 2 * 65_536 - 1;
-
-/// How far a connection has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
-    /// A client is waiting for the server's answer.
-    Connecting,
-    /// Packets can be sent.
-    Connected,
-    /// [`Peer::disconnect`] has been called. Packets still arrive.
-    Disconnecting,
-    /// It is over. One more flush sends the last acknowledgement.
-    Closed(End),
-}
-
-/// Why a connection is over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum End {
-    /// One end asked for it, with this number.
-    #[error("the ENet connection was closed")]
-    Disconnected(u32),
-    /// See [`Settings::timeout`].
-    #[error("the other end of the ENet connection did not answer in time")]
-    TimedOut,
-    /// See [`Settings::packet_bytes_max`].
-    #[error("the other end sent a packet that is over the limit")]
-    TooLarge,
-    /// The other end's reliable fragments overlap, leave a gap or disagree.
-    #[error("the other end sent fragments that make no whole packet")]
-    BadFragments,
-}
 
 /// One connection.
 ///
@@ -71,6 +41,8 @@ pub struct Peer {
     out_of_credit: bool,
     /// The number that this end disconnects with, until it has sent it.
     farewell: Option<u32>,
+    /// The same number once it has been sent. All else has been acknowledged by then.
+    farewell_sent: Option<u32>,
     /// The latest control commands that changed the bandwidth and the throttle, since they may be overtaken.
     configured: [Option<u16>; 2],
     sender: Sender,
@@ -116,6 +88,7 @@ impl Peer {
             slowed: false,
             out_of_credit: false,
             farewell: None,
+            farewell_sent: None,
             configured: [None; 2],
             sender: Sender::new(Path::new(terms.throttle)),
             receiver: Receiver::new(settings.packet_bytes_max),
@@ -163,8 +136,9 @@ impl Peer {
         self.receiver.paused
     }
 
+    /// This end's id, the other end's, and the connect id.
     pub(super) fn ids(&self) -> (u16, u16, u32) {
-        (self.id, self.envelope.to & NOBODY, self.connect_id)
+        (self.id, self.envelope.to, self.connect_id)
     }
 
     pub(super) fn measure(&mut self, now: Duration, round_trip_millis: u16) {
@@ -221,7 +195,7 @@ impl Peer {
     /// Closes the connection once all reliable packets have been acknowledged. The other end is given `data`.
     pub fn disconnect(&mut self, data: u32) {
         match self.state {
-            State::Connecting => self.state = State::Closed(End::Disconnected(data)),
+            State::Connecting => self.abort(data),
             State::Connected => (self.state, self.farewell) = (State::Disconnecting, Some(data)),
             State::Disconnecting | State::Closed(_) => {}
         }
@@ -262,7 +236,7 @@ impl Peer {
         send(&mut burst);
         let probes = burst.packer.written() > before && burst.sender.path.wants_sample(now);
         let wants_ping = probes || now >= self.heard + PING_MILLIS;
-        if wants_ping && channels > 0 && burst.sender.resend_at.is_none() {
+        if wants_ping && burst.sender.resend_at.is_none() && !matches!(self.state, State::Closed(_)) {
             burst.sender.tidy();
             burst.sender.push(CONTROL, Op::Ping, Bytes::new());
             burst.send_unsent();
@@ -275,6 +249,7 @@ impl Peer {
     /// Resends, times out, and queues the control commands that the connection's state calls for.
     #[inline]
     fn keep_going<A: Copy>(&mut self, now: u64, packer: &mut Packer<A>) {
+        self.receiver.expire(now, &mut self.counters);
         let mut overdue = now >= self.heard + self.timeout_millis;
         if !overdue && self.sender.resend_at.is_some_and(|due| due <= now) {
             let (count, oldest) = self.sender.resend(now, packer);
@@ -283,10 +258,14 @@ impl Peer {
         }
         match self.state {
             State::Closed(_) => {}
-            _ if overdue => self.close(End::TimedOut),
+            // The other end acknowledges a disconnect only once, so silence after it is no failure.
+            _ if overdue => self.close(self.farewell_sent.map_or(End::TimedOut, End::Disconnected)),
             State::Disconnecting if self.queued_bytes() == 0 => match self.farewell.take() {
-                Some(data) => self.sender.push(CONTROL, Op::Disconnect(data), Bytes::new()),
-                None => self.state = State::Closed(End::Disconnected(0)),
+                Some(data) => {
+                    self.farewell_sent = Some(data);
+                    self.sender.push(CONTROL, Op::Disconnect(data), Bytes::new());
+                }
+                None => self.close(End::Disconnected(self.farewell_sent.unwrap_or(0))),
             },
             // A paused end is resumed a little at a time, so it stays slowed until it holds nothing back.
             State::Connected if self.slowed != (self.receiver.paused || (self.slowed && self.receiver.is_behind())) => {
@@ -322,9 +301,12 @@ impl Peer {
         sink: &mut impl FnMut(Packet) -> bool,
     ) -> Result<(), End> {
         self.receiver.acks.extend(command.op.needs_ack().then_some(Ack { channel: CONTROL, seq: command.seq, time }));
+        // A number is forgotten long before the counter comes round to it again.
+        for latest in &mut self.configured {
+            latest.take_if(|latest| (0x4000..0x8000).contains(&command.seq.wrapping_sub(*latest)));
+        }
         let is_latest = |latest: &mut Option<u16>| {
-            // What is overtaken is a few pings behind at most, and one that is further has wrapped round.
-            let overtaken = latest.is_some_and(|latest| latest.wrapping_sub(command.seq) < 256);
+            let overtaken = latest.is_some_and(|latest| latest.wrapping_sub(command.seq) < 0x8000);
             *latest = if overtaken { *latest } else { Some(command.seq) };
             !overtaken
         };

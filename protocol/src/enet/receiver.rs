@@ -12,6 +12,17 @@ use std::collections::BTreeMap;
 /// The memory for reliable commands that must wait. Unreliable ones get a packet's worth more.
 const EARLY_BYTES_MAX: usize = 256 * 1024;
 
+/// Commands that fill gaps may take it up to this, which has room for all that a sender's window holds. If they were
+/// refused too, the gaps would close only one at a time.
+const GAPS_BYTES_MAX: usize = 1 << 20;
+
+/// Senders finish one packet before the next, so only loss leaves several unfinished. They get this much more than
+/// two of the largest.
+const UNFINISHED_BYTES_MAX: usize = 4 << 20;
+
+/// Unreliable packets stop waiting when no more of them has come for this long.
+const LOOSE_MILLIS: u64 = 5000;
+
 /// libenet runs less than this far ahead. A number that is further is taken to be an old one.
 const AHEAD_MAX: u16 = 0x8000;
 
@@ -46,12 +57,16 @@ pub(super) struct Receiver {
     /// Acknowledgements to send.
     pub(super) acks: Vec<Ack>,
     pub(super) paused: bool,
+    /// The channel that the next resume starts with, so that a busy one starves no other.
+    turn: u8,
     packet_bytes_max: usize,
     /// As many as have been used.
     channels: SmallVec<[Channel; 2]>,
     early: BTreeMap<(u8, u64), Early>,
     /// Unreliable packets that lack fragments, or the reliable packet that they follow.
     loose: BTreeMap<(u8, u64, u16), Scatter>,
+    /// The first flush since the latest of them came.
+    loose_since: Option<u64>,
     /// The newest unsequenced number, and which of those up to it have come.
     groups: Option<Box<(u16, [u64; GROUPS / 64])>>,
     early_bytes: usize,
@@ -66,10 +81,12 @@ impl Receiver {
         Self {
             acks,
             paused,
+            turn: 0,
             packet_bytes_max,
             channels,
             early,
             loose,
+            loose_since: None,
             groups,
             early_bytes,
             loose_bytes,
@@ -84,6 +101,14 @@ impl Receiver {
     /// Forgets all but the acknowledgements.
     pub(super) fn clear(&mut self) {
         *self = Self { acks: std::mem::take(&mut self.acks), ..Self::new(self.packet_bytes_max) };
+    }
+
+    /// Drops the unreliable packets that have waited in vain.
+    #[inline]
+    pub(super) fn expire(&mut self, now: u64, counters: &mut Counters) {
+        if self.loose_bytes > 0 && now >= *self.loose_since.get_or_insert(now) + LOOSE_MILLIS {
+            self.drop_loose(counters);
+        }
     }
 
     pub(super) fn is_behind(&self) -> bool {
@@ -122,8 +147,10 @@ impl Receiver {
                     self.catch_up(id, sink)?;
                 }
             }
+            // The window moves on during a pause too, or what follows a long one would look old.
+            Op::Unsequenced(group) if !self.is_new(group) => {}
             _ if self.paused => counters.overflowed += 1,
-            Op::Unsequenced(group) if self.is_new(group) => self.deliver(id, Mode::Unsequenced, data, sink),
+            Op::Unsequenced(_) => self.deliver(id, Mode::Unsequenced, data, sink),
             Op::Unreliable(start) | Op::UnreliableFragment(Piece { start, .. }) => {
                 let channel = &mut self.channels[usize::from(id)];
                 if ahead >= AHEAD_MAX || (ahead == 0 && start <= channel.unreliable) {
@@ -131,6 +158,9 @@ impl Receiver {
                 } else if ahead == 0 && piece.is_none() {
                     channel.unreliable = start;
                     self.deliver(id, Mode::Unreliable, data, sink);
+                    if !self.loose.is_empty() {
+                        self.deliver_loose(id, start, sink);
+                    }
                 } else {
                     let whole = Piece { start, count: 1, number: 0, total_bytes: data.len() as u32, offset: 0 };
                     self.keep_loose((id, number, start), piece.unwrap_or(whole), data, counters);
@@ -147,7 +177,14 @@ impl Receiver {
     /// Goes on after `sink` has asked for no more.
     pub(super) fn resume(&mut self, sink: &mut impl FnMut(Packet) -> bool) -> Result<(), End> {
         self.paused = false;
-        (0..self.channels.len() as u8).try_for_each(|id| self.catch_up(id, sink))
+        for id in (self.turn..self.channels.len() as u8).chain(0..self.turn) {
+            self.catch_up(id, sink)?;
+            if self.paused {
+                self.turn = id + 1;
+                break;
+            }
+        }
+        Ok(())
     }
 
     #[inline]
@@ -173,6 +210,9 @@ impl Receiver {
                 let before = assembly.len();
                 let whole = assembly.push(piece, data).map_err(|_| End::BadFragments)?;
                 self.assembly_bytes = self.assembly_bytes + assembly.len() - before;
+                if self.assembly_bytes.saturating_sub(UNFINISHED_BYTES_MAX) / 2 > self.packet_bytes_max {
+                    return Err(End::TooLarge);
+                }
                 whole.inspect(|whole| self.deliver(id, Mode::Reliable, whole, sink));
             }
         }
@@ -196,8 +236,11 @@ impl Receiver {
     }
 
     fn keep_early(&mut self, number: u64, ack: Ack, piece: Option<Piece>, data: &[u8]) {
-        if self.early_bytes >= EARLY_BYTES_MAX && !self.early.contains_key(&(ack.channel, number)) {
-            return;
+        if self.early_bytes >= EARLY_BYTES_MAX {
+            match self.early.range((ack.channel, number)..=(ack.channel, u64::MAX)).next() {
+                Some((&(_, next), _)) if next == number || self.early_bytes < GAPS_BYTES_MAX => {}
+                _ => return,
+            }
         }
         let early = self.early.entry((ack.channel, number)).or_insert_with(|| {
             self.early_bytes += KEPT_BYTES + data.len();
@@ -208,26 +251,37 @@ impl Receiver {
     }
 
     fn keep_loose(&mut self, key: (u8, u64, u16), piece: Piece, data: &[u8], counters: &mut Counters) {
-        // Most of it is then the remains of packets that have lost a fragment.
-        if self.loose_bytes >= EARLY_BYTES_MAX + self.packet_bytes_max {
-            counters.overflowed += self.loose.len() as u64;
-            (self.loose, self.loose_bytes) = Default::default();
+        // Keeping a packet's fragments takes up to a quarter more than its bytes. Past that, most of what is here is
+        // the remains of packets that have lost a fragment.
+        if self.loose_bytes.saturating_sub(EARLY_BYTES_MAX + self.packet_bytes_max / 4) >= self.packet_bytes_max {
+            self.drop_loose(counters);
         }
+        self.loose_since = None;
         let scatter = self.loose.entry(key).or_default();
         self.loose_bytes -= scatter.memory;
         scatter.insert(piece, data);
         self.loose_bytes += scatter.memory;
     }
 
+    #[cold]
+    fn drop_loose(&mut self, counters: &mut Counters) {
+        counters.overflowed += self.loose.len() as u64;
+        (self.loose, self.loose_bytes) = Default::default();
+    }
+
     /// Delivers the complete loose packets of a channel that wait for nothing, up to `last`. Drops those they overtake.
     fn deliver_loose(&mut self, id: u8, last: u16, sink: &mut impl FnMut(Packet) -> bool) {
         let Channel { reliable, unreliable, .. } = self.channels[usize::from(id)];
         let mut due = self.loose.range((id, reliable, 0)..=(id, reliable, last));
-        let end = due.rfind(|(_, scatter)| scatter.is_complete()).map_or((id, reliable, 0), |(&key, _)| key);
+        let end = due.rfind(|(_, scatter)| scatter.is_complete()).map_or((id, reliable, unreliable), |(&key, _)| key);
         let passed: Vec<_> = self.loose.extract_if((id, 0, 0)..=end, |_, _| true).collect();
         for ((_, follows, start), scatter) in passed {
             self.loose_bytes -= scatter.memory;
-            if let Some(whole) = scatter.join().filter(|_| follows == reliable && start > unreliable) {
+            if follows == reliable
+                && start > unreliable
+                && !self.paused
+                && let Some(whole) = scatter.join()
+            {
                 self.channels[usize::from(id)].unreliable = start;
                 self.deliver(id, Mode::Unreliable, &whole, sink);
             }
