@@ -90,7 +90,7 @@ pub struct Settings {
     /// A larger packet from the other end ends the connection. So do unfinished reliable packets that take more than
     /// twice this and 4 MiB, on all channels together.
     pub packet_bytes_max: usize,
-    /// The connection ends after this much silence, or when a command has gone unacknowledged for twice as long.
+    /// The connection ends after this much silence, or when resends have drawn no acknowledgement for twice as long.
     pub timeout: Duration,
     /// What the other end is asked to send at most, each second. 0 is no limit.
     pub incoming_bytes_per_sec: u32,

@@ -17,6 +17,8 @@ const THROTTLE_OPEN: u32 = 32;
 const JITTER_MILLIS: f32 = 35.0;
 
 const SAMPLE_MILLIS: u64 = 1000;
+
+/// Acknowledgements that a pause has held back make round trips look far longer than this.
 const RESEND_MILLIS_MAX: f32 = 2000.0;
 
 #[derive(Clone, Copy, Debug)]
@@ -96,7 +98,7 @@ impl Path {
     #[inline]
     pub(super) fn resend_after(&self, attempts: u8) -> u64 {
         let first = self.smoothed.millis + JITTER_MILLIS.max(4.0 * self.smoothed.variance);
-        (first * f32::from(1u16 << (attempts - 1).min(8))).min(RESEND_MILLIS_MAX.max(first)) as u64
+        (first * f32::from(1u16 << (attempts - 1).min(8))).min(RESEND_MILLIS_MAX) as u64
     }
 
     /// Whether the packet throttle needs a new round trip. One that cannot close needs none.

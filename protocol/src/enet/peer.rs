@@ -252,9 +252,9 @@ impl Peer {
         self.receiver.expire(now, &mut self.counters);
         let mut overdue = now >= self.heard + self.timeout_millis;
         if !overdue && self.sender.resend_at.is_some_and(|due| due <= now) {
-            let (count, oldest) = self.sender.resend(now, packer);
+            let (count, stalled) = self.sender.resend(now, packer);
             self.counters.resent += count;
-            overdue = now >= oldest + 2 * self.timeout_millis;
+            overdue = now >= stalled + 2 * self.timeout_millis;
         }
         match self.state {
             State::Closed(_) => {}

@@ -19,8 +19,7 @@ const KEPT_MAX: usize = 128;
 struct Entry {
     op: Op,
     data: Bytes,
-    /// When it was first sent, and when it is to be sent again.
-    since: u64,
+    /// When it is to be sent again.
     due: u64,
     attempts: u8,
     acknowledged: bool,
@@ -45,6 +44,10 @@ pub(super) struct Sender {
     pub(super) unacknowledged_bytes: usize,
     /// Nothing is due to be sent again before this.
     pub(super) resend_at: Option<u64>,
+    /// More was overdue than the window took. It goes as soon as the other end acknowledges something.
+    postponed: bool,
+    /// The first resend since the last acknowledgement.
+    stalled: Option<u64>,
     /// The control channel, and then as many others as have been used.
     channels: SmallVec<[Channel; 3]>,
     /// The channel of each command that waits for the window, oldest first.
@@ -77,7 +80,17 @@ impl Channel {
 impl Sender {
     pub(super) fn new(path: Path) -> Self {
         let (channels, unsent) = Default::default();
-        Self { path, group: 0, unsent_bytes: 0, unacknowledged_bytes: 0, resend_at: None, channels, unsent }
+        Self {
+            path,
+            group: 0,
+            unsent_bytes: 0,
+            unacknowledged_bytes: 0,
+            resend_at: None,
+            postponed: false,
+            stalled: None,
+            channels,
+            unsent,
+        }
     }
 
     #[inline]
@@ -93,7 +106,7 @@ impl Sender {
     /// Numbers a reliable command, for [`send_unsent`](Self::send_unsent) to send.
     #[inline]
     pub(super) fn push(&mut self, id: u8, op: Op, data: Bytes) {
-        let entry = Entry { op, data, since: 0, due: 0, attempts: 0, acknowledged: false };
+        let entry = Entry { op, data, due: 0, attempts: 0, acknowledged: false };
         self.unsent_bytes += entry.size();
         if id == CONTROL {
             self.unsent.push_front(id)
@@ -119,7 +132,7 @@ impl Sender {
             }
             let (seq, due) = (channel.seq_at(channel.sent), now + self.path.resend_after(1));
             let entry = &mut channel.entries[channel.sent];
-            (entry.since, entry.due, entry.attempts) = (now, due, 1);
+            (entry.due, entry.attempts) = (due, 1);
             packer.put(entry.command(id, seq));
             self.unsent_bytes -= entry.size();
             self.unacknowledged_bytes += entry.size();
@@ -130,9 +143,10 @@ impl Sender {
         self.unsent.shrink_to(KEPT_MAX);
     }
 
-    /// Sends again what is overdue. Tells how many commands that was, and when the oldest of them was first sent.
+    /// Sends again what is overdue. Tells how many commands that was, and since when nothing has been acknowledged.
     pub(super) fn resend<A: Copy>(&mut self, now: u64, packer: &mut Packer<A>) -> (u64, u64) {
-        let (mut count, mut oldest, mut next) = (0, now, u64::MAX);
+        let (mut count, mut next) = (0, u64::MAX);
+        self.postponed = false;
         // The window may have shrunk since, and the other end may be why.
         let (window, before) = (self.path.window_bytes(), packer.written());
         for (channel, id) in self.channels.iter_mut().zip((0..=u8::MAX).map(|index| index.wrapping_sub(1))) {
@@ -142,7 +156,8 @@ impl Sender {
                 if entry.acknowledged {
                     continue;
                 } else if entry.due <= now && packer.written() - before >= window {
-                    entry.due = now + self.path.resend_after(1);
+                    (self.postponed, next) = (true, next.min(now + self.path.resend_after(1)));
+                    continue;
                 } else if entry.due <= now {
                     if entry.attempts == 1 {
                         // It may be a slice of a broadcast, which must not stay pinned for one slow peer.
@@ -151,13 +166,13 @@ impl Sender {
                     entry.attempts = entry.attempts.saturating_add(1);
                     entry.due = now + self.path.resend_after(entry.attempts);
                     packer.put(entry.command(id, seq));
-                    (count, oldest) = (count + 1, oldest.min(entry.since));
+                    count += 1;
                 }
                 next = next.min(entry.due);
             }
         }
         self.resend_at = Some(next).filter(|&next| next < u64::MAX);
-        (count, oldest)
+        (count, *self.stalled.get_or_insert(now))
     }
 
     /// Tells whether the command was still unacknowledged.
@@ -179,7 +194,12 @@ impl Sender {
         if channel.entries.is_empty() && channel.entries.capacity() > KEPT_MAX {
             channel.entries = VecDeque::new();
         }
-        self.resend_at = self.resend_at.filter(|_| self.unacknowledged_bytes > 0);
+        self.stalled = None;
+        if self.unacknowledged_bytes == 0 {
+            (self.resend_at, self.postponed) = (None, false);
+        } else if self.postponed {
+            self.resend_at = Some(0);
+        }
         true
     }
 
