@@ -138,6 +138,18 @@ fn droppable_frames_go_when_old_or_behind_and_reliable_ones_overflow_instead() {
 }
 
 #[test]
+fn unsequenced_frames_wait_in_order_and_go_when_old_or_behind() {
+    let mut session = Session::new(&[]);
+    for (delivery, bytes) in [(Delivery::RELIABLE, 10), (Delivery::UNSEQUENCED, 3990), (Delivery::UNSEQUENCED, 20)] {
+        session.offer(delivery, bytes).unwrap();
+    }
+    assert_eq!((session.numbers(), session.counters.dropped_bytes), (vec![1, 2], 20));
+    session.offer(Delivery::UNSEQUENCED, 30).unwrap();
+    session.now += 11 * FLUSH;
+    assert_eq!((session.numbers(), session.counters.dropped_bytes), (vec![], 50));
+}
+
+#[test]
 fn random_traffic_keeps_each_kinds_promise_and_every_byte_is_accounted_for() {
     for seed in 0..200 {
         let mut rng = fastrand::Rng::with_seed(seed);

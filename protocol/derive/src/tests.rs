@@ -46,6 +46,8 @@ fn no_option_is_silently_ignored() {
         "expected `op`, `tag`, `lane`, `droppable`, `unsequenced` or `crate`",
     );
     assert_refused("#[message(op = 1, tag = 1)] struct M;", "give one `op` or one `tag`");
+    assert_refused("#[message(droppable, unsequenced)] struct M;", "give one `droppable` or one `unsequenced`");
+    assert_refused("#[message(unsequenced)] enum M { A }", "`unsequenced` belongs on each variant, not on the enum");
     assert_refused("#[message(lane = 1)] #[message(lane = 2)] struct M;", "`lane` is given twice");
     assert_refused("#[message(lane = 1)] enum M { A }", "`lane` belongs on each variant, not on the enum");
     assert_refused("enum M { #[message(crate = p)] A }", "`crate` belongs on the enum, not on a variant");

@@ -149,6 +149,16 @@ fn delivery_is_as_declared() {
 }
 
 #[test]
+fn an_unsequenced_message_is_droppable_and_keeps_its_lane() {
+    #[derive(Encode)]
+    #[message(op = 1, lane = 3, unsequenced)]
+    struct Spark;
+
+    assert_eq!(Spark.delivery(), Delivery { lane: Lane(3), kind: Kind::Unsequenced });
+    assert!(Spark.delivery().kind.is_droppable());
+}
+
+#[test]
 fn delivery_survives_references_and_boxes() {
     let boxed: Box<dyn Encode> = Box::new(&Request::Ping);
     assert_eq!(boxed.delivery(), Request::Ping.delivery());
