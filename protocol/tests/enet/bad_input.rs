@@ -123,7 +123,8 @@ fn memory_follows_the_bytes_that_came_and_not_the_size_that_was_declared() {
 
 #[test]
 fn what_waits_for_something_that_never_comes_is_bounded_and_is_counted_truly() {
-    let floods: [fn(u16, &[u8]) -> Vec<u8>; 3] = [
+    type Flood = fn(u16, &[u8]) -> Vec<u8>;
+    let floods: [Flood; 3] = [
         |number, data| raw::reliable(0, number + 1, data),
         |number, data| raw::unreliable(0, 1, number, data),
         |number, data| fragment(UNRELIABLE_FRAGMENT, 0, number, [2, 0, 9000, 0], data),

@@ -66,7 +66,7 @@ fn only_the_right_challenge_with_the_right_id_from_the_right_address_proves_it()
     let answer = door.knock(0, 0, 1).unwrap();
     assert_eq!(door.give(1, &answer.proof()), Err(Fault::Stranger));
     assert_eq!(door.give(0, &Answer { id: answer.id ^ 0x1000, ..answer }.proof()), Err(Fault::Stranger));
-    let guesses = [answer.challenge ^ 1, answer.challenge].map(raw::ack_of_verify);
+    let guesses = [answer.challenge ^ 1, answer.challenge].map(|time| raw::ack(0xFF, 1, time));
     for commands in [&guesses[0], &guesses.concat(), &raw::reliable(0, 1, b"let me in")] {
         door.give(0, &raw::datagram(answer.id, commands)).unwrap();
         assert_eq!(door.poll(), []);

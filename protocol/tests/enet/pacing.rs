@@ -1,7 +1,7 @@
 //! The reliable window, the packet throttle, bandwidth limits and pauses.
 
 use crate::ledger::Ledger;
-use crate::net::{BAD, CLIENT, DEAD, GOOD, Net, SERVER};
+use crate::net::{BAD, CLIENT, DEAD, Net, SERVER, millis};
 use crate::raw::{self, Raw};
 use mapbound_protocol::enet::{Mode, Settings, State};
 use std::iter::repeat_n;
@@ -42,10 +42,10 @@ fn unreliable_traffic_alone_closes_and_opens_the_throttle_by_its_pings() {
 fn a_client_can_turn_the_throttle_off_and_is_then_not_probed() {
     for (deceleration, bytes) in [(2, 16), (0, 12)] {
         let mut raw = Raw::new(Settings::default());
-        raw.door.now += std::time::Duration::from_secs(2);
+        raw.door.now += millis(2000);
         raw.give(&raw::throttle(2, [5000, 2, deceleration])).unwrap();
         raw.door.host.out.clear();
-        raw.door.host.send(raw.door.now, raw.key, |burst| burst.send(0, Mode::Unreliable, b"").unwrap());
+        raw.send(Mode::Unreliable, 0);
         assert_eq!(raw.door.host.out.bytes(), bytes);
     }
 }
@@ -105,15 +105,22 @@ fn a_flood_of_tiny_packets_gets_through_a_bad_link_within_the_default_timeout() 
 }
 
 #[test]
-fn a_window_that_was_lost_during_a_pause_is_made_up_for_at_once() {
-    let (mut net, mut ledger) = (Net::plain(), Ledger::new(CLIENT));
-    net.end(SERVER).1.full = true;
-    ledger.send(&mut net, [(0, Mode::Reliable, 4); 2]);
-    net.link = DEAD;
-    ledger.send(&mut net, repeat_n((0, Mode::Reliable, 1000), 64));
-    net.link = GOOD;
-    net.run(10_000);
-    net.resume(SERVER, false);
-    assert!(net.run_until(|net| net.peer(CLIENT).queued_bytes() == 0).as_secs() < 3);
-    ledger.settle(&mut net);
+fn resends_that_a_shrunken_window_held_up_follow_the_next_acknowledgement() {
+    let mut raw = Raw::new(Settings::default());
+    raw.send(Mode::Reliable, 60_000);
+    raw.door.now += millis(100);
+    for command in [raw::bandwidth(2, 100_000), raw::ack(0, 1, 0)] {
+        raw.give(&command).unwrap();
+        assert!((4096..6000).contains(&raw.door.host.out.bytes()));
+    }
+}
+
+#[test]
+fn an_acknowledgement_that_was_held_back_puts_off_no_resend_beyond_two_seconds() {
+    let mut raw = Raw::new(Settings::default());
+    raw.send(Mode::Reliable, 1);
+    raw.door.now += millis(14_000);
+    raw.give(&raw::ack(0, 1, 0)).unwrap();
+    raw.send(Mode::Reliable, 1);
+    assert_eq!(raw.peer().deadline(), Some(raw.door.now + millis(2000)));
 }

@@ -1,7 +1,7 @@
 //! Datagrams that are written field by field, as no [`Peer`] would, and a client that is made of them.
 
 use crate::net::{Got, Inbox};
-use mapbound_protocol::enet::{Fault, Host, Peer, PeerKey, Settings};
+use mapbound_protocol::enet::{Fault, Host, Mode, Peer, PeerKey, Settings};
 use mapbound_protocol::{Encode, Rest, encode};
 use std::hash::Hash;
 use std::time::Duration;
@@ -23,8 +23,8 @@ pub fn connect(number: u16, connect_id: u32) -> Vec<u8> {
     datagram(0xFFF, &bytes((0x82FF_0001u32, number, 0xFFFFu16, terms)))
 }
 
-pub fn ack_of_verify(time: u16) -> Vec<u8> {
-    bytes((0x01FF_0001u32, 1u16, time))
+pub fn ack(channel: u8, seq: u16, time: u16) -> Vec<u8> {
+    bytes((1u8, channel, seq, seq, time))
 }
 
 pub fn ping(seq: u16) -> Vec<u8> {
@@ -62,7 +62,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn proof(self) -> Vec<u8> {
-        datagram(self.id, &ack_of_verify(self.challenge))
+        datagram(self.id, &ack(0xFF, 1, self.challenge))
     }
 }
 
@@ -122,6 +122,11 @@ impl Raw {
         let outcome = self.door.give(0, &datagram(self.id, commands));
         self.door.poll();
         outcome
+    }
+
+    /// Has the host send a packet of this size on channel 0.
+    pub fn send(&mut self, mode: Mode, bytes: usize) {
+        self.door.host.send(self.door.now, self.key, |burst| burst.send(0, mode, &vec![0; bytes]).unwrap());
     }
 
     pub fn peer(&self) -> &Peer {

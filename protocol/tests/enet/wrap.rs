@@ -78,7 +78,7 @@ fn f15_a_bandwidth_limit_is_lifted_a_whole_counter_later_but_not_by_a_command_th
     let mut raw = Raw::new(Settings::default());
     let is_limited = |raw: &mut Raw| {
         raw.door.now += millis(10);
-        raw.door.host.send(raw.door.now, raw.key, |burst| burst.send(0, Mode::Unreliable, &[0; 1000]).unwrap());
+        raw.send(Mode::Unreliable, 1000);
         !raw.peer().has_room()
     };
     raw.give(&[raw::bandwidth(900, 1000), raw::bandwidth(2, 0)].concat()).unwrap();
