@@ -1,7 +1,7 @@
 //! The `bot` subcommand and `serve --bots`: runs the scenarios that a game has registered.
 
 use std::io::{self, Write};
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -9,13 +9,15 @@ use std::time::Duration;
 use anyhow::{Context, anyhow};
 use clap::builder::RangedU64ValueParser;
 use clap::{ArgMatches, Args, Command, FromArgMatches};
+use humantime_serde::re::humantime;
 use mapbound_client::bot::{Check, Plan, Report, Scenario, Swarm, reserve_descriptors};
+use mapbound_client::{Address, Impairment, Scheme};
 
 #[derive(Args)]
 struct CommonFlags {
-    /// The game's TCP port
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000", value_parser = resolve)]
-    connect: SocketAddr,
+    /// The game, as HOST:PORT, tcp://HOST:PORT or enet://HOST:PORT
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000")]
+    connect: Address,
     /// The number of bots
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = at_least_one())]
     players: usize,
@@ -31,12 +33,37 @@ struct CommonFlags {
     /// The most logins in flight
     #[arg(long, value_name = "N", default_value_t = Plan::LOGINS_AT_ONCE, value_parser = at_least_one())]
     logins_at_once: usize,
+    /// On ENet: drop this share of the datagrams, each way
+    #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = percent)]
+    loss: f64,
+    /// On ENet: hold every datagram this long, each way, as in 50ms
+    #[arg(long, value_name = "TIME", default_value = "0ms", value_parser = humantime::parse_duration)]
+    delay: Duration,
+    /// On ENet: hold this share of the datagrams for up to 150 ms more, each way
+    #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = percent)]
+    reorder: f64,
+    /// The seed of --loss and --reorder
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    net_seed: u64,
+    /// On ENet: add a CRC32 to every datagram
+    #[arg(long)]
+    checksum: bool,
 }
 
-/// Prefers IPv4, which is where a default server listens when the name is `localhost`.
-fn resolve(text: &str) -> Result<SocketAddr, String> {
-    let addresses = text.to_socket_addrs().map_err(|error| format!("{error}; expected HOST:PORT"))?;
-    addresses.min_by_key(SocketAddr::is_ipv6).ok_or_else(|| "the name has no address".into())
+impl CommonFlags {
+    fn plan(&self) -> Plan {
+        let &Self { loss: loss_percent, delay, reorder: reorder_percent, net_seed: seed, .. } = self;
+        let mut plan = Plan::new(self.connect.clone(), self.players);
+        (plan.timeout, plan.logins_at_once, plan.progress) = (self.timeout, self.logins_at_once, true);
+        plan.options.impairment = Impairment { loss_percent, delay, reorder_percent, seed };
+        plan.options.checksum = self.checksum;
+        plan
+    }
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
+    number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a percentage from 0 to 100")
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -123,9 +150,7 @@ impl Scenarios {
         let (name, matches) = matches.subcommand().context("name a scenario")?;
         let entry = self.0.iter().find(|entry| entry.name == name).with_context(|| format!("no scenario {name:?}"))?;
         let flags = CommonFlags::from_arg_matches(matches)?;
-        let mut plan = Plan::new(flags.connect, flags.players);
-        (plan.timeout, plan.logins_at_once, plan.progress) = (flags.timeout, flags.logins_at_once, true);
-        let swarm = (entry.build)(plan, matches).with_context(|| format!("cannot start the {name} bots"))?;
+        let swarm = (entry.build)(flags.plan(), matches).with_context(|| format!("cannot start the {name} bots"))?;
         let report = swarm.run(flags.secs).context("cannot poll the bots' sockets")?;
         let text = if flags.json { serde_json::to_string(&report)? } else { report.to_string() };
         writeln!(out, "{text}").context("cannot print the report")?;
@@ -135,12 +160,12 @@ impl Scenarios {
     /// Keeps `players` bots of the first scenario playing on this process's own listener, from a thread of their own.
     ///
     /// It does not wait for their logins. A check that fails is logged once.
-    pub(crate) fn fill(&self, address: SocketAddr, players: usize) -> anyhow::Result<Crowd> {
+    pub(crate) fn fill(&self, scheme: Scheme, address: SocketAddr, players: usize) -> anyhow::Result<Crowd> {
         let entry = *self.0.first().context("--bots needs a bot scenario, and this game has none")?;
         let failure = || format!("cannot start {players} {} bots", entry.name);
-        // Both ends of each connection are in this process.
-        reserve_descriptors(players.saturating_mul(2)).with_context(failure)?;
-        let plan = Plan::new(reachable(address), players);
+        // Both ends of each connection are in this process, and the server's end of a stream is a socket too.
+        reserve_descriptors(players.saturating_mul(1 + usize::from(scheme.is_stream()))).with_context(failure)?;
+        let plan = Plan::new(Address::new(scheme, reachable(address)), players);
         let ((report_start, started), (stop, stopped)) = (mpsc::channel(), mpsc::channel());
         // The scenario is built on the thread that runs it, so it need not be `Send`.
         let body = move || match entry.build_with_default_flags(plan) {
@@ -273,7 +298,8 @@ mod tests {
 
     #[test]
     fn a_bad_flag_is_named() {
-        for flag in ["--players=0", "--secs=0", "--secs=nan", "--secs=1e99", "--timeout=-1", "--logins-at-once=0"] {
+        let pace = ["--players=0", "--secs=0", "--secs=nan", "--secs=1e99", "--timeout=-1", "--logins-at-once=0"];
+        for flag in pace.into_iter().chain(["--loss=101", "--loss=nan", "--reorder=-1", "--delay=50"]) {
             let error = run(flag).unwrap_err().to_string();
             assert!(error.contains(flag.split('=').next().unwrap()), "{error}");
         }
@@ -283,10 +309,10 @@ mod tests {
     fn a_crowd_plays_with_default_flags_until_it_is_dropped() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
-        assert!(Scenarios::default().fill(address, 1).is_err());
-        assert!(scenarios().fill(address, 0).is_err());
+        assert!(Scenarios::default().fill(Scheme::Tcp, address, 1).is_err());
+        assert!(scenarios().fill(Scheme::Tcp, address, 0).is_err());
 
-        let crowd = scenarios().fill(address, 1).unwrap();
+        let crowd = scenarios().fill(Scheme::Tcp, address, 1).unwrap();
         let (mut socket, _) = listener.accept().unwrap();
         socket.set_read_timeout(Some(Duration::from_secs(30))).unwrap();
         let mut knocks = [0; 10];

@@ -130,9 +130,11 @@ impl Cli {
         #[cfg(feature = "bots")]
         let crowd = match matches.try_get_one::<usize>("bots") {
             Ok(Some(&players @ 1..)) => {
-                let address =
-                    addresses.first().ok_or_else(|| anyhow::anyhow!("--bots needs a listener for the game"))?;
-                Some(self.scenarios.fill(*address, players)?)
+                use crate::client::Scheme;
+                let listeners = [(Scheme::Tcp, addresses), (Scheme::Enet, shard.enet_addresses())];
+                let first = listeners.into_iter().find_map(|(scheme, addresses)| Some((scheme, *addresses.first()?)));
+                let (scheme, address) = first.ok_or_else(|| anyhow::anyhow!("--bots needs a listener for the game"))?;
+                Some(self.scenarios.fill(scheme, address, players)?)
             }
             _ => None,
         };

@@ -1,6 +1,8 @@
-//! `bot broadcast` against the demo, and `serve --bots`.
+//! The `bot` command against the demo, and `serve --bots`.
 
 use crate::support::*;
+use mapbound::client::Client;
+use mapbound_cli::messages::{Reply, Request};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
@@ -51,6 +53,68 @@ fn serve_fills_itself_with_bots_and_still_stops_cleanly() {
         speakers.insert(from);
         (speakers.len() == 3).then_some(())
     });
+    drop(visitor);
+    shard.stop();
+    assert!(shard.logged("bots").is_empty());
+}
+
+/// Runs a scenario over ENet to its end, and gives its report and the commands that the shard sent again.
+fn pass_over_enet(scenario: &str, flags: &str) -> (Value, u64) {
+    // Only a disconnect can empty this shard in time.
+    let server = Server::demo(&defaults(&["enet.listen=127.0.0.1:0", "enet.timeout=5min"]));
+    let address = server.0.enet_addresses()[0];
+    let line = format!("bot {scenario} --connect enet://{address} --players 12 --secs 1 --timeout 15 --json {flags}");
+    let mut bots = Process::spawn(&mut command(DEMO, &line));
+    assert_eq!(bots.wait(), 0);
+    server.await_empty();
+    server.assert_closed(&[]);
+    (bots.stdout().parse().unwrap(), server.stats().enet.packets.resent)
+}
+
+/// The reports of a clean run and of one over a bad network.
+fn pass_clean_and_impaired(scenario: &str) -> [Value; 2] {
+    let (clean, _) = pass_over_enet(scenario, "");
+    let (impaired, resent) = pass_over_enet(scenario, "--loss 15 --delay 20ms --reorder 10% --net-seed 2 --checksum");
+    assert!(resent > 0 && impaired["latency_ms"]["p50"].as_f64().unwrap() >= 40.0, "{impaired}");
+    [clean, impaired]
+}
+
+#[test]
+fn broadcast_over_enet_delivers_everything_once_and_in_order() {
+    for report in pass_clean_and_impaired("broadcast --payload 3000") {
+        assert_eq!([&report["sent"], &report["received"]], [120, 360], "{report}");
+    }
+}
+
+#[test]
+fn travel_over_enet_loses_nothing_on_the_move() {
+    for report in pass_clean_and_impaired("travel --rate 5") {
+        assert_eq!(report["counters"]["moves"], 60, "{report}");
+    }
+}
+
+#[test]
+fn the_crowds_views_converge_over_enet() {
+    for report in pass_clean_and_impaired("crowd") {
+        assert!(report["counters"]["views_audited"].as_u64().unwrap() > 12, "{report}");
+    }
+}
+
+#[test]
+fn impairment_is_refused_on_tcp() {
+    let server = Server::demo(&quick(&[]));
+    let mut bots = Process::spawn(&mut command(DEMO, &format!("bot crowd --connect {} --loss 5", server.address())));
+    assert_eq!(bots.wait(), 1);
+    assert_mentions(&bots.log(), &["need an enet:// address"]);
+}
+
+#[test]
+fn serve_fills_itself_with_bots_when_it_has_only_enet() {
+    let mut shard = Process::spawn(&mut command(DEMO, "serve --enet 127.0.0.1:0 --bots 4"));
+    let address = wait_for("its address", || Some(shard.stdout().strip_prefix("listening on ")?.trim().to_owned()));
+    let mut visitor = Client::connect(address).unwrap();
+    visitor.send(Request::Login { map: 2, name: "visitor".into(), password: None }).unwrap();
+    while !matches!(visitor.recv().unwrap(), Reply::Said { .. }) {}
     drop(visitor);
     shard.stop();
     assert!(shard.logged("bots").is_empty());

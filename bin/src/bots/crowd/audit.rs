@@ -1,6 +1,9 @@
 //! Compares whole views, by brute force, with where every bot was in the same tick.
 //!
 //! A view waits until every bot's own view has told of its tick. Past [`TICKS_MAX`] the oldest are given up.
+//!
+//! Where moves may be lost, a view during play is only held to what it does show: each position must be right for the
+//! tick that it carries.
 
 use std::collections::BTreeMap;
 use std::fmt::Arguments;
@@ -55,6 +58,14 @@ impl Walkers {
     pub(super) fn at_tick(&self, tick: u32) -> Option<Truth<'_>> {
         let places = self.by_id.iter().map(|(&id, &bot)| Some((id, bot, self.trails[bot].at_tick(tick)?)));
         Some(Truth { trails: &self.trails, tick, places: places.collect::<Option<_>>()? })
+    }
+
+    fn judge_sightings(&self, viewer: usize, view: &[Sighting], fail: Fail<'_>) {
+        for &Sighting { id, tick, at } in view {
+            if let Some(bot) = self.by_id.get(&id).filter(|&&bot| !self.trails[bot].allows(tick, at)) {
+                fail(POSITIONS, format_args!("bot {viewer} sees bot {bot} at {at:?}, where it was not in tick {tick}"));
+            }
+        }
     }
 
     /// Where each was last sent.
@@ -151,6 +162,8 @@ impl Truth<'_> {
 pub(super) struct Audit {
     /// By tick, each with its viewer.
     waiting: BTreeMap<u32, Vec<(usize, Vec<Sighting>)>>,
+    /// Whether moves may be lost, and may overtake the other changes.
+    pub(super) is_lossy: bool,
     /// `Some` under a rate limit.
     pub(super) limited: Option<Freshness>,
     pub(super) judged: u64,
@@ -158,8 +171,8 @@ pub(super) struct Audit {
 }
 
 impl Audit {
-    pub(super) fn new(is_limited: bool) -> Self {
-        Self { limited: is_limited.then(Freshness::default), ..Self::default() }
+    pub(super) fn new(is_limited: bool, is_lossy: bool) -> Self {
+        Self { is_lossy, limited: is_limited.then(Freshness::default), ..Self::default() }
     }
 
     /// Keeps a view that has had all that it will get of `tick`.
@@ -175,7 +188,11 @@ impl Audit {
         self.waiting.retain(|&tick, views| {
             let Some(truth) = walkers.at_tick(tick) else { return true };
             for (viewer, view) in views {
-                truth.judge(*viewer, view.iter().copied(), self.limited.as_mut(), fail);
+                if self.is_lossy {
+                    walkers.judge_sightings(*viewer, view, fail);
+                } else {
+                    truth.judge(*viewer, view.iter().copied(), self.limited.as_mut(), fail);
+                }
                 self.judged += 1;
             }
             false

@@ -29,6 +29,9 @@ const STEPPE: i32 = 100_004;
 const STEPPE_SIDE: f32 = 4096.0;
 const VIEW_RADIUS: f32 = 100.0;
 
+/// The low bits of the first byte of a view message, when it holds only moves.
+const MOVES: u8 = 0;
+
 const BOTS_IN_VIEW: f32 = 100.0;
 /// Its diagonal is within the view radius.
 const SPOT_SIDE: f32 = 70.0;
@@ -96,7 +99,7 @@ impl Scenario for Crowd {
             rate_limit,
             rng,
             walkers,
-            audit: Audit::new(rate_limit.is_some()),
+            audit: Audit::new(rate_limit.is_some(), !plan.address.scheme().is_stream()),
             converged: 0.into(),
         })
     }
@@ -139,20 +142,27 @@ impl Scenario for Crowd {
         if !self.walkers.trails.iter().all(Trail::is_handled) {
             return false;
         }
-        let (truth, mut is_right) = (self.walkers.at_rest(), true);
-        while is_right && let Some(bot) = bots.get(self.converged.get()) {
-            truth.judge_mirror(self.converged.get(), &bot.mirror, &mut |_, _| is_right = false);
-            self.converged.update(|count| count + usize::from(is_right));
-        }
-        is_right
+        let truth = self.walkers.at_rest();
+        let is_wrong = |&viewer: &usize| {
+            let mut is_wrong = false;
+            truth.judge_mirror(viewer, &bots[viewer].mirror, &mut |_, _| is_wrong = true);
+            is_wrong
+        };
+        // A change that was sent again can spoil a view for a moment, so all must be right at one time.
+        let earlier = if self.audit.is_lossy { self.converged.get() } else { 0 };
+        let wrong = (self.converged.get()..bots.len()).chain(0..earlier).find(is_wrong);
+        self.converged.set(wrong.unwrap_or(bots.len()));
+        wrong.is_none()
     }
 
     fn on_finish(&mut self, bots: &[CrowdBot], tally: &mut Tally) {
         let fail: Fail = &mut |check, cause| tally.fail(check, cause);
         self.audit.catch_up(&self.walkers, fail);
         let truth = self.walkers.at_rest();
-        bots.iter().enumerate().for_each(|(viewer, bot)| truth.judge_mirror(viewer, &bot.mirror, fail));
+        let judged = if self.audit.is_lossy { self.converged.get() } else { 0 };
+        bots.iter().enumerate().skip(judged).for_each(|(viewer, bot)| truth.judge_mirror(viewer, &bot.mirror, fail));
         match &self.audit.limited {
+            _ if self.audit.is_lossy => {}
             Some(freshness) => freshness.judge(fail),
             None => self.judge_pace(fail),
         }
@@ -172,7 +182,8 @@ impl Crowd {
         if let Err(error) = bot.mirror.apply(view, |_, _| {}) {
             return cx.give_up(error);
         }
-        if bot.mirror.strays() > strays {
+        let may_stray = self.audit.is_lossy && view.first().is_some_and(|kind| kind & 15 == MOVES);
+        if bot.mirror.strays() > strays && !may_stray {
             let tick = bot.mirror.tick();
             cx.fail(SPAWNS, format_args!("tick {tick} told of an entity that was not in view, or spawned one twice"));
         }

@@ -99,6 +99,19 @@ impl Trail {
         steps.find(|step| step.tick <= tick).map(|step| step.to)
     }
 
+    /// Whether the server can have had the bot at `at` in `tick`, when its own view may have missed some ticks.
+    pub(super) fn allows(&self, tick: u32, at: Point) -> bool {
+        let known = self.oldest()..=self.handled;
+        let Some(first) = known.rev().find(|&number| self.step(number).tick <= tick) else { return true };
+        // Unless the bot heard of this very tick, it was anywhere up to where it next saw itself.
+        let last = match self.step(first + 1).tick {
+            _ if self.step(first).tick == tick => first,
+            _ if first == self.handled => self.sent,
+            next => (first + 1..=self.handled).rfind(|&number| self.step(number).tick == next).unwrap_or(first),
+        };
+        (first..=last).any(|number| is_same(self.step(number).to, at))
+    }
+
     /// The number of the latest step that leads to `at`.
     pub(super) fn find(&self, at: Point) -> Option<u32> {
         (self.oldest()..=self.sent).rfind(|&number| is_same(self.step(number).to, at))
@@ -127,6 +140,19 @@ impl Trail {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_missed_tick_allows_only_the_steps_between_those_heard_of() {
+        let mut rng = Rng::with_seed(1);
+        let mut trail = Trail::new(1000.0, &mut rng);
+        (0..7).for_each(|_| _ = trail.walk(1000.0, &mut rng, Stamp::default()));
+        for (number, tick) in [(2, 10), (4, 13), (5, 14)] {
+            assert!(trail.handle_echo(number, tick, trail.step(number).to));
+        }
+        for (tick, steps) in [(9, 0..=2), (10, 2..=2), (11, 2..=4), (13, 4..=4), (14, 5..=5), (15, 5..=7)] {
+            assert!((0..=7).filter(|&number| trail.allows(tick, trail.step(number).to)).eq(steps), "{tick}");
+        }
+    }
 
     #[test]
     fn every_step_is_one_unit_long_and_stays_in_the_square() {

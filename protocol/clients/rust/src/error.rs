@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
+use crate::protocol::enet::End;
 use crate::protocol::{DecodeError, EncodeError, FrameError};
 
 /// Why a connection could not be made, or a message sent or received.
@@ -12,6 +13,9 @@ pub enum Error {
     /// The server closed or reset the connection. Messages that arrived earlier are received first.
     #[error("the server closed the connection")]
     Closed,
+    /// The ENet server has gone silent, or has sent what cannot be received. The connection is over.
+    #[error(transparent)]
+    Broken(End),
     /// The timeout passed. The connection is still usable.
     #[error("timed out after {0:?} of waiting for the server")]
     TimedOut(Duration),
@@ -24,6 +28,12 @@ pub enum Error {
     /// The message cannot be encoded. Nothing was sent.
     #[error("cannot encode the message: {0}")]
     Unencodable(EncodeError),
+    /// The message would take more fragments than ENet allows. Nothing was sent.
+    #[error("the message is too large for ENet, which carries 22 MB at the default MTU")]
+    TooLarge,
+    /// The address is not well-formed, or an option is out of range or is not for its transport.
+    #[error("{0}")]
+    Invalid(String),
     /// The address does not resolve, or nothing accepts connections there.
     #[error("cannot connect: {0}")]
     Connect(io::Error),
@@ -47,8 +57,6 @@ pub(crate) fn bytes_moved(outcome: io::Result<usize>) -> Result<usize, Error> {
         Ok(0) => Err(Error::Closed),
         Ok(bytes) => Ok(bytes),
         Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => Ok(0),
-        // A socket timeout is `WouldBlock` on Unix, where `TimedOut` means that the peer is gone.
-        Err(error) if cfg!(windows) && error.kind() == ErrorKind::TimedOut => Ok(0),
         Err(error) => Err(error.into()),
     }
 }

@@ -2,21 +2,25 @@
 //!
 //! [`Client`] is one blocking connection, for tools, tests and simple game loops, and [`Mirror`] keeps the entities
 //! that it can see. With the feature `bots`, the module `bot` drives thousands of scripted players from one thread.
-//! [`linda`] talks to the tuple server.
+//! Both speak TCP or ENet, as their [`Address`] says. [`linda`] talks to the tuple server.
 
+mod address;
 #[cfg(feature = "bots")]
 pub mod bot;
 mod client;
 mod error;
 pub mod linda;
-mod outbox;
+mod link;
+mod options;
 
 use std::time::Duration;
 
+pub use address::{Address, Scheme, ToAddress};
 pub use client::Client;
 pub use error::Error;
 pub use mapbound_protocol as protocol;
 pub use mapbound_protocol::view::Mirror;
+pub use options::{Impairment, Options};
 
 /// The longest message accepted from a server. Memory is spent as bytes arrive, not when a length is announced.
 const BODY_BYTES_MAX: usize = 16 << 20;

@@ -214,7 +214,7 @@ fn a_login_that_goes_wrong_fails_the_run_with_its_cause() {
 #[test]
 fn a_refused_connection_fails_the_run_with_the_address() {
     // The client's end of a live connection: a port that is ours, and on which nothing listens.
-    let holder = TcpStream::connect(serve(1, ignore).address).unwrap();
+    let holder = TcpStream::connect(serve(1, ignore).address.socket()).unwrap();
     let address = holder.local_addr().unwrap();
     assert_fails(Plan::new(address, 3), "logins", &format!("{address}: cannot connect"));
 }

@@ -4,8 +4,8 @@ use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use super::Tally;
-use crate::Error;
-use crate::protocol::{Decode, Encode, frame};
+use crate::link::Batch;
+use crate::protocol::{Decode, Encode};
 
 /// A moment of the run, to put in a message or keep in a bot until [`Context::record_latency`] wants it.
 ///
@@ -22,9 +22,17 @@ impl Stamp {
 /// What one bot's hooks have asked for, which the fleet carries out when they return. All bots share one.
 #[derive(Default)]
 pub(super) struct Orders {
-    pub(super) frames: Vec<u8>,
+    pub(super) batch: Batch,
     pub(super) logged_in: bool,
     pub(super) give_up: Option<String>,
+    pub(super) reconnect: Option<Duration>,
+}
+
+impl Orders {
+    #[inline]
+    pub(super) fn is_leaving(&self) -> bool {
+        self.give_up.is_some() || self.reconnect.is_some()
+    }
 }
 
 /// A hook's handle on its bot's connection and on the report.
@@ -45,9 +53,9 @@ impl Context<'_> {
 
     /// Sends a message when the hook returns. A message that cannot be encoded fails the run.
     pub fn send(&mut self, message: impl Encode) {
-        match frame::write(&mut self.orders.frames, message) {
+        match self.orders.batch.push(message) {
             Ok(()) => self.tally.traffic.sent += 1,
-            Err(error) => self.give_up(Error::Unencodable(error)),
+            Err(error) => self.give_up(error),
         }
     }
 
@@ -59,6 +67,15 @@ impl Context<'_> {
     /// Disconnects this bot and fails the run with `reason`: for a refusal, say, or a kick.
     pub fn give_up(&mut self, reason: impl Display) {
         self.orders.give_up.get_or_insert_with(|| reason.to_string());
+    }
+
+    /// Closes this bot's connection once what it has sent is delivered, and opens a new one `delay` after that.
+    ///
+    /// The bot's next hook is [`on_connect`](super::Scenario::on_connect), or
+    /// [`on_disconnect`](super::Scenario::on_disconnect) if it cannot connect. It keeps its state, misses the messages
+    /// in between, and has no beats until it calls [`logged_in`](Self::logged_in) again.
+    pub fn reconnect(&mut self, delay: Duration) {
+        self.orders.reconnect = Some(delay);
     }
 
     /// In a beat, the time for which it was scheduled, however late it runs. In other hooks, the present.

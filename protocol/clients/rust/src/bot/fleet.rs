@@ -1,55 +1,43 @@
-//! Takes each bot from dialling to playing, and turns its socket's events into the scenario's hooks.
+//! Turns the events of each bot's link into the scenario's hooks, and carries out what those ask for.
 //!
 //! Owned by the swarm's thread. A bot is lost, and a check fails with the cause, when it is refused, closed, sent
-//! something malformed, not logged in by the timeout, or has more unsent bytes than its share.
+//! something malformed, not logged in by the timeout, or has more unsent bytes than its share. If it is only the
+//! connection that has ended, the scenario may have the bot reconnect instead.
 
-use std::collections::VecDeque;
+use std::collections::HashMap;
 use std::fmt::Display;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use mio::event::Event;
 use mio::{Registry, Token};
 
 use super::context::Orders;
-use super::link::Link;
+use super::seats::{Overdue, Seats, Stage};
 use super::tally::{CONNECTIONS, LOGINS};
+use super::timers::Timers;
 use super::{Context, Plan, Scenario, Tally};
-use crate::Error;
-use crate::protocol::{self, frame};
+use crate::link::{Arrival, Batch, Link, Scratch};
+use crate::{Error, protocol};
 
 const SCRATCH_BYTES: usize = 256 << 10;
 /// What may wait beyond the sockets' own buffers. The bots share it equally, down to a floor for each.
 const UNSENT_BYTES_MAX: usize = 256 << 20;
 const UNSENT_BYTES_FLOOR: usize = 128 << 10;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    Dialling,
-    LoggingIn,
-    Playing,
-}
-
-struct Seat {
-    link: Link,
-    stage: Stage,
-    /// Whether it has sent anything since its last keep-alive turn.
-    spoke: bool,
-}
-
 pub(super) struct Fleet<S: Scenario> {
     pub(super) plan: Plan,
     pub(super) scenario: S,
     pub(super) bots: Vec<S::Bot>,
     pub(super) tally: Tally,
-    pub(super) logins: usize,
-    pub(super) lost: usize,
-    /// One for each bot dialled so far; `None` once it is lost.
-    seats: Vec<Option<Seat>>,
-    logins_in_flight: usize,
-    /// Who was dialled when, oldest first, until the login is over.
-    dialled: VecDeque<(usize, Instant)>,
+    pub(super) seats: Seats,
+    /// No later than each link's deadline.
+    deadlines: Timers,
+    /// How long each bot that is closing is to stay away afterwards.
+    absences: HashMap<usize, Duration>,
+    /// Gives each connection an impairment of its own.
+    seeds: fastrand::Rng,
     orders: Orders,
-    scratch: Box<[u8]>,
+    scratch: Scratch,
     epoch: Instant,
 }
 
@@ -59,83 +47,100 @@ impl<S: Scenario> Fleet<S> {
             scenario,
             bots: std::iter::repeat_with(S::Bot::default).take(plan.players).collect(),
             tally: Tally::new(S::CHECKS),
-            logins: 0,
-            lost: 0,
-            seats: Vec::with_capacity(plan.players),
-            logins_in_flight: 0,
-            dialled: VecDeque::new(),
+            seats: Seats::new(&plan),
+            deadlines: Timers::default(),
+            absences: HashMap::new(),
+            seeds: fastrand::Rng::with_seed(plan.options.impairment.seed),
             orders: Orders::default(),
-            scratch: vec![0; SCRATCH_BYTES].into(),
+            scratch: Scratch::new(SCRATCH_BYTES),
             epoch: Instant::now(),
             plan,
         }
     }
 
-    pub(super) fn is_logging_in(&self) -> bool {
-        self.seats.len() < self.plan.players || self.logins_in_flight > 0
+    /// When there is next something to do without an event.
+    pub(super) fn deadline(&self) -> Option<Instant> {
+        self.deadlines.next().into_iter().chain(self.seats.next_redial()).min()
     }
 
     /// Dials the next bot, if there is one and there is room for its login.
     pub(super) fn dial(&mut self, registry: &Registry) -> bool {
-        let index = self.seats.len();
-        if index == self.plan.players || self.logins_in_flight == self.plan.logins_at_once {
-            return false;
-        }
-        self.logins_in_flight += 1;
-        self.dialled.push_back((index, Instant::now()));
-        self.seats.push(None);
-        match Link::dial(self.plan.address, registry, Token(index)) {
-            Ok(link) => self.seats[index] = Some(Seat { link, stage: Stage::Dialling, spoke: true }),
-            Err(error) => self.lose(index, Error::Connect(error)),
+        let Some((index, is_again)) = self.seats.poll_dial(Instant::now()) else { return false };
+        is_again.then(|| self.tally.count("reconnects", 1));
+        let (address, mut options) = (&self.plan.address, self.plan.options);
+        options.impairment.seed = self.seeds.u64(..);
+        match Link::dial((address.scheme(), address.socket()), &options, registry, Token(index)) {
+            Ok(link) => {
+                link.deadline().inspect(|&due| self.deadlines.hasten(index, due));
+                self.seats.all[index].link = Some(link);
+            }
+            Err(error) => self.handle_end(index, Error::Connect(error)),
         }
         true
     }
 
-    /// Loses the bots whose logins are overdue.
+    /// Deals with the logins and closes that are overdue.
     pub(super) fn handle_timeout(&mut self, now: Instant) {
         let timeout = self.plan.timeout;
-        while let Some(&(index, since)) = self.dialled.front() {
-            match self.stage(index) {
-                None | Some(Stage::Playing) => {}
-                Some(_) if now.duration_since(since) < timeout => return,
-                Some(Stage::Dialling) => self.lose(index, format_args!("not accepted within {timeout:?}")),
-                Some(Stage::LoggingIn) => self.lose(index, format_args!("not logged in within {timeout:?}")),
+        while let Some(overdue) = self.seats.poll_overdue(now) {
+            match overdue {
+                Overdue::FirstLogin(index) if self.seats.all[index].stage == Stage::Dialling => {
+                    self.lose(index, format_args!("not accepted within {timeout:?}"));
+                }
+                Overdue::FirstLogin(index) => self.lose(index, format_args!("not logged in within {timeout:?}")),
+                Overdue::Return(index) => self.handle_end(index, Error::TimedOut(timeout)),
             }
-            self.dialled.pop_front();
         }
     }
 
+    /// Serves the next link whose deadline has come, if there is one.
+    pub(super) fn serve_due_link(&mut self, now: Instant, registry: &Registry) -> bool {
+        let Some(index) = self.deadlines.poll(now) else { return false };
+        match self.seats.all[index].link.as_ref().and_then(Link::deadline) {
+            Some(due) if due <= now => self.serve(index, true, false, registry),
+            later => self.deadlines.set(index, later),
+        }
+        true
+    }
+
     pub(super) fn handle_event(&mut self, event: &Event, registry: &Registry) {
-        let index = event.token().0;
-        let Some(seat) = &mut self.seats[index] else { return };
-        let (scenario, bot) = (&mut self.scenario, &mut self.bots[index]);
-        let (orders, tally) = (&mut self.orders, &mut self.tally);
+        let is_ending = event.is_read_closed() || event.is_error();
+        self.serve(event.token().0, event.is_readable() || is_ending, is_ending, registry);
+    }
+
+    fn serve(&mut self, index: usize, is_readable: bool, is_ending: bool, registry: &Registry) {
+        let seat = &mut self.seats.all[index];
+        let Some(link) = &mut seat.link else { return };
+        let (scenario, bot, is_closing) = (&mut self.scenario, &mut self.bots[index], seat.stage == Stage::Closing);
+        let (orders, tally, mut opened) = (&mut self.orders, &mut self.tally, false);
         let mut cx = Context { index, epoch: self.epoch, time: Instant::now(), orders, tally };
-        if seat.stage == Stage::Dialling {
-            match seat.link.finish_dialling() {
-                Ok(true) => seat.stage = Stage::LoggingIn,
-                Ok(false) => return,
-                Err(error) => return self.lose(index, Error::Connect(error)),
+        let received = link.receive(is_readable, &mut self.scratch, |arrival| {
+            match arrival {
+                _ if is_closing || cx.orders.is_leaving() => {}
+                Arrival::Opened => (opened, ()) = (true, scenario.on_connect(bot, &mut cx)),
+                Arrival::Message(body) => {
+                    cx.tally.traffic.received += 1;
+                    match protocol::decode(body) {
+                        Ok(message) => scenario.on_message(bot, message, &mut cx),
+                        Err(error) => cx.give_up(Error::Malformed(error)),
+                    }
+                }
             }
-            scenario.on_connect(bot, &mut cx);
-        }
-        let mut received = 0;
-        let read = seat.link.read(event, registry, &mut self.scratch, |body| {
-            received += 1;
-            scenario.on_message(bot, protocol::decode(body).map_err(Error::Malformed)?, &mut cx);
-            Ok(())
+            true
         });
-        cx.tally.traffic.received += received;
-        match read {
-            Ok(bytes) => cx.tally.traffic.received_bytes += bytes as u64,
-            Err(error) => cx.give_up(error),
-        }
+        let outcome = received.and_then(|received| {
+            self.tally.traffic.received_bytes += received.bytes as u64;
+            // Events are edge-triggered. Asking for another, not reading on, keeps a flooded bot from starving the rest.
+            Ok(if received.has_more || is_ending { link.rearm(registry, Token(index)) } else { Ok(()) }?)
+        });
+        opened.then(|| self.seats.enter(index, Stage::LoggingIn));
         self.carry_out_orders(index);
+        outcome.unwrap_or_else(|error| self.handle_end(index, error));
     }
 
     /// Runs the beat that was scheduled for `due`.
     pub(super) fn handle_beat(&mut self, index: usize, due: Instant) {
-        if self.stage(index) == Some(Stage::Playing) {
+        if self.seats.all.get(index).is_some_and(|seat| seat.stage == Stage::Playing) {
             self.tally.lateness.record(due.elapsed());
             let (orders, tally) = (&mut self.orders, &mut self.tally);
             let mut cx = Context { index, epoch: self.epoch, time: due, orders, tally };
@@ -146,42 +151,71 @@ impl<S: Scenario> Fleet<S> {
 
     /// Sends a keep-alive if the bot has been silent since this was last called for it.
     pub(super) fn keep_alive(&mut self, index: usize) {
-        let Some(Some(seat)) = self.seats.get_mut(index) else { return };
-        if seat.stage != Stage::Dialling && !std::mem::take(&mut seat.spoke) {
-            self.orders.frames.extend(frame::KEEP_ALIVE);
+        let Some(seat) = self.seats.all.get_mut(index) else { return };
+        if matches!(seat.stage, Stage::LoggingIn | Stage::Playing) && !std::mem::take(&mut seat.spoke) {
+            self.orders.batch = Batch::keep_alive();
             self.carry_out_orders(index);
         }
     }
 
-    fn stage(&self, index: usize) -> Option<Stage> {
-        Some(self.seats.get(index)?.as_ref()?.stage)
-    }
-
     fn carry_out_orders(&mut self, index: usize) {
-        let seat = self.seats[index].as_mut().expect("only a connected bot gives orders");
-        if std::mem::take(&mut self.orders.logged_in) && seat.stage == Stage::LoggingIn {
-            seat.stage = Stage::Playing;
-            self.logins_in_flight -= 1;
-            self.logins += 1;
+        if std::mem::take(&mut self.orders.logged_in) && self.seats.all[index].stage == Stage::LoggingIn {
+            self.seats.enter(index, Stage::Playing);
         }
-        seat.spoke |= !self.orders.frames.is_empty();
-        let written = seat.link.write(&self.orders.frames);
-        self.orders.frames.clear();
-        match (self.orders.give_up.take(), written) {
-            (Some(reason), _) => self.lose(index, reason),
-            (None, Err(error)) => self.lose(index, error),
-            (None, Ok(unsent)) if unsent > UNSENT_BYTES_FLOOR.max(UNSENT_BYTES_MAX / self.plan.players) => {
+        let sent = self.send(index);
+        match (self.orders.give_up.take(), self.orders.reconnect.take(), sent) {
+            (Some(reason), ..) => self.lose(index, reason),
+            (_, _, Err(error)) => self.lose(index, error),
+            (_, _, Ok(unsent)) if unsent > UNSENT_BYTES_FLOOR.max(UNSENT_BYTES_MAX / self.plan.players) => {
                 self.lose(index, format_args!("the server is not reading, and {unsent} bytes are waiting for it"));
             }
-            (None, Ok(_)) => {}
+            (_, Some(delay), _) => {
+                self.absences.insert(index, delay);
+                self.seats.enter(index, Stage::Closing);
+                self.seats.all[index].link.iter_mut().for_each(Link::close);
+                self.carry_out_orders(index);
+            }
+            (None, None, Ok(_)) => {}
+        }
+    }
+
+    /// Hands the ordered messages to the link, and gives the number of bytes still waiting there.
+    fn send(&mut self, index: usize) -> Result<usize, Error> {
+        let seat = &mut self.seats.all[index];
+        let link = seat.link.as_mut().expect("only a connected bot gives orders");
+        seat.spoke |= !self.orders.batch.frames.is_empty();
+        let sent = link.send(&self.orders.batch, &mut self.scratch);
+        self.orders.batch.clear();
+        link.deadline().inspect(|&due| self.deadlines.hasten(index, due));
+        match sent {
+            Err(error @ Error::TooLarge) => Err(error),
+            // The reason for an end may still be unread, so it is left to the read to report it.
+            _ => Ok(link.queued_bytes()),
+        }
+    }
+
+    /// The bot's connection is over, or could not be made.
+    fn handle_end(&mut self, index: usize, error: Error) {
+        match self.seats.all[index].stage {
+            Stage::Lost | Stage::Away => return,
+            _ if matches!(error, Error::BadFrame(_)) => return self.lose(index, error),
+            Stage::Closing => return self.seats.redial(index, self.absences.remove(&index).unwrap_or_default()),
+            Stage::Dialling | Stage::LoggingIn | Stage::Playing => {}
+        }
+        // With orders of its own, so that what the hook sends goes nowhere.
+        let (mut orders, tally) = (Orders::default(), &mut self.tally);
+        let mut cx = Context { index, epoch: self.epoch, time: Instant::now(), orders: &mut orders, tally };
+        self.scenario.on_disconnect(&mut self.bots[index], &error, &mut cx);
+        match (orders.give_up, orders.reconnect) {
+            (Some(reason), _) => self.lose(index, reason),
+            (None, Some(delay)) => self.seats.redial(index, delay),
+            (None, None) => self.lose(index, error),
         }
     }
 
     fn lose(&mut self, index: usize, cause: impl Display) {
-        let was_playing = self.seats[index].take().is_some_and(|seat| seat.stage == Stage::Playing);
-        self.logins_in_flight -= usize::from(!was_playing);
-        self.lost += 1;
-        let check = if was_playing { CONNECTIONS } else { LOGINS };
+        self.seats.enter(index, Stage::Lost);
+        let check = if self.seats.all[index].has_played { CONNECTIONS } else { LOGINS };
         self.tally.fail(check, format_args!("bot {index} to {}: {cause}", self.plan.address));
     }
 }

@@ -9,15 +9,16 @@
 
 mod context;
 mod fleet;
-mod link;
 mod plan;
 mod progress;
 mod report;
 mod scenario;
 mod schedule;
+mod seats;
 mod swarm;
 mod system;
 mod tally;
+mod timers;
 
 pub use clap;
 

@@ -1,16 +1,17 @@
 //! The settings that every scenario shares.
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::KEEP_ALIVE_INTERVAL;
+use crate::{Address, KEEP_ALIVE_INTERVAL, Options};
 
 /// Where the bots connect, how many there are, and how patient they are.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Plan {
-    /// The game's TCP port.
-    pub address: SocketAddr,
+    /// Where the game is, and its transport.
+    pub address: Address,
+    /// How each bot connects. Each connection's impairment has a seed of its own, drawn from the one here.
+    pub options: Options,
     /// The number of bots.
     pub players: usize,
     /// The most bots that are connecting or logging in at one time.
@@ -28,9 +29,10 @@ impl Plan {
     pub const LOGINS_AT_ONCE: usize = 1000;
 
     /// A plan with a timeout of 10 seconds, keep-alives after 30 seconds, and no progress display.
-    pub fn new(address: SocketAddr, players: usize) -> Self {
+    pub fn new(address: impl Into<Address>, players: usize) -> Self {
         Self {
-            address,
+            address: address.into(),
+            options: Options::default(),
             players,
             logins_at_once: Self::LOGINS_AT_ONCE,
             timeout: Duration::from_secs(10),

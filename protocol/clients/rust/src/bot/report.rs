@@ -34,7 +34,7 @@ pub struct Report {
     pub received: u64,
     /// Messages received per second, by all bots together.
     pub received_per_sec: f64,
-    /// Bytes received per second, frame headers included.
+    /// Bytes received per second, with frame headers, or on ENet whole datagrams.
     pub received_bytes_per_sec: f64,
     /// The same for the average bot.
     pub received_bytes_per_sec_each: f64,
@@ -103,13 +103,13 @@ pub(super) struct Window {
 
 impl Report {
     pub(super) fn new<S: Scenario>(fleet: Fleet<S>, period: Duration, login_time: Duration, window: Window) -> Self {
-        let Fleet { plan, logins, tally, .. } = fleet;
+        let Fleet { plan, seats, tally, .. } = fleet;
         let play_secs = window.elapsed.as_secs_f64();
         let per_sec = |amount: f64| if play_secs > 0.0 { amount / play_secs } else { 0.0 };
         Self {
             passed: tally.checks.iter().all(|check| check.verdict == Verdict::Held),
             players: plan.players,
-            logins,
+            logins: seats.logins,
             login_secs: login_time.as_secs_f64(),
             play_secs,
             rate: period.as_secs_f64().recip(),

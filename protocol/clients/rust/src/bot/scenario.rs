@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Context, Plan, Tally};
+use crate::Error;
 use crate::protocol::Decode;
 
 /// Why a run could not start. Any error converts into it with `?`, and text with `.into()`.
@@ -33,11 +34,17 @@ pub trait Scenario: Sized + 'static {
         Duration::from_secs(1)
     }
 
-    /// Runs when the bot's connection is open. Start the login here.
+    /// Runs when the bot's connection is open, and again after each reconnect. Start the login here.
     fn on_connect(&mut self, bot: &mut Self::Bot, cx: &mut Context<'_>);
 
     /// Runs for each message to the bot, in order. Call [`Context::logged_in`] on the one that ends the login.
     fn on_message(&mut self, bot: &mut Self::Bot, message: Self::Message<'_>, cx: &mut Context<'_>);
+
+    /// Runs when the server has closed the connection or gone silent, when a connection cannot be made, and when a
+    /// login after a reconnect has timed out. The bot is lost unless this calls [`Context::reconnect`].
+    ///
+    /// Nothing can be sent from here. All the attempts at a bot's first login share one [`Plan::timeout`].
+    fn on_disconnect(&mut self, _bot: &mut Self::Bot, _cause: &Error, _cx: &mut Context<'_>) {}
 
     /// Runs once a period for each bot, after all have logged in. The bots' beats are spread evenly over the period.
     fn on_beat(&mut self, _bot: &mut Self::Bot, _cx: &mut Context<'_>) {}

@@ -42,6 +42,7 @@ impl<S: Scenario> Swarm<S> {
         if plan.players == 0 || plan.logins_at_once == 0 || plan.keep_alive.is_zero() {
             return Err("the plan's `players`, `logins_at_once` and `keep_alive` must be above zero".into());
         }
+        plan.options.check(plan.address.scheme())?;
         reserve_descriptors(plan.players)?;
         let scenario = S::new(flags, &plan)?;
         let period = scenario.period();
@@ -67,14 +68,14 @@ impl<S: Scenario> Swarm<S> {
     pub fn run(mut self, length: Duration) -> io::Result<Report> {
         let mut progress = Progress::new(&self.fleet.plan, length);
         let started = Instant::now();
-        while self.fleet.lost == 0 && self.fleet.is_logging_in() {
+        while self.fleet.seats.lost == 0 && self.fleet.seats.is_logging_in() {
             self.turn()?;
-            progress.show_logins(self.fleet.logins);
+            progress.show_logins(self.fleet.seats.logins);
         }
         let login_time = started.elapsed();
         self.fleet.tally.traffic = Traffic::default();
         let mut window = Window::default();
-        if self.fleet.lost == 0 {
+        if self.fleet.seats.lost == 0 {
             self.fleet.tally.close(|check| check == LOGINS);
             window = self.play(length, &mut progress)?;
             self.judge()?;
@@ -89,7 +90,7 @@ impl<S: Scenario> Swarm<S> {
         while keep_going(&self.fleet.tally.checks) {
             match &mut self.beats {
                 Some(beats) => beats.skip_overdue(Instant::now(), self.fleet.plan.timeout),
-                None if self.fleet.is_logging_in() => {}
+                None if self.fleet.seats.is_logging_in() => {}
                 None => self.start_beats(Duration::MAX),
             }
             self.turn()?;
@@ -106,7 +107,7 @@ impl<S: Scenario> Swarm<S> {
         let (started, cpu_before) = (Instant::now(), thread_cpu_time());
         let timeout = self.fleet.plan.timeout;
         self.start_beats(length);
-        while self.fleet.lost == 0 {
+        while self.fleet.seats.lost == 0 {
             self.turn()?;
             let elapsed = started.elapsed();
             progress.show_play(elapsed, &self.fleet.tally);
@@ -124,6 +125,8 @@ impl<S: Scenario> Swarm<S> {
     fn obstacle_to_drain(&self) -> Option<&'static str> {
         if self.next_beat().is_some() {
             Some("the bot itself was still behind its schedule; lower the rate or the number of players")
+        } else if self.fleet.seats.playing < self.fleet.plan.players {
+            Some("bots that were reconnecting had not logged in again")
         } else if !self.fleet.scenario.is_drained(&self.fleet.bots) {
             Some("messages owed to the bots had not arrived")
         } else {
@@ -133,10 +136,10 @@ impl<S: Scenario> Swarm<S> {
 
     fn judge(&mut self) -> io::Result<()> {
         let started = Instant::now();
-        while self.fleet.lost == 0 && started.elapsed() < AFTERMATH {
+        while self.fleet.seats.lost == 0 && started.elapsed() < AFTERMATH {
             self.turn()?;
         }
-        if self.fleet.lost == 0 {
+        if self.fleet.seats.lost == 0 {
             self.fleet.scenario.on_finish(&self.fleet.bots, &mut self.fleet.tally);
             self.fleet.tally.close(|_| true);
         }
@@ -152,13 +155,14 @@ impl<S: Scenario> Swarm<S> {
         }
         let now = Instant::now();
         self.fleet.handle_timeout(now);
+        let served = (0..BATCH).take_while(|_| self.fleet.serve_due_link(now, self.poll.registry())).count();
         for (index, due) in std::iter::from_fn(|| self.beats.as_mut()?.poll_turn(now)).take(BATCH) {
             self.fleet.handle_beat(index, due);
         }
         for (index, _) in std::iter::from_fn(|| self.keep_alives.poll_turn(now)).take(BATCH) {
             self.fleet.keep_alive(index);
         }
-        if self.events.iter().count() < BATCH && self.next_beat().is_none_or(|due| due > now) {
+        if self.events.iter().count().max(served) < BATCH && self.next_beat().is_none_or(|due| due > now) {
             self.next_poll += NAP;
         }
         Ok(())
@@ -167,7 +171,7 @@ impl<S: Scenario> Swarm<S> {
     fn wait(&mut self, limit: Duration) -> io::Result<()> {
         thread::sleep(self.next_poll.saturating_duration_since(Instant::now()));
         let now = Instant::now();
-        let dues = [self.next_beat(), self.keep_alives.due()].into_iter().flatten();
+        let dues = [self.next_beat(), self.keep_alives.due(), self.fleet.deadline()].into_iter().flatten();
         let wait = dues.map(|due| due.saturating_duration_since(now)).fold(limit, Duration::min);
         let polled = self.poll.poll(&mut self.events, Some(wait));
         self.next_poll = Instant::now();

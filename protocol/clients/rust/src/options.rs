@@ -1,0 +1,62 @@
+//! The choices that are made before connecting.
+
+use std::time::Duration;
+
+use crate::protocol::enet::Settings;
+use crate::{Error, Scheme};
+
+/// How to connect. The defaults suit every transport.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Options {
+    /// Whether ENet datagrams carry a CRC32, in both directions. It is refused on other transports.
+    pub checksum: bool,
+    /// How long an ENet server may be silent before it counts as gone: 15 seconds by default.
+    pub silence_max: Duration,
+    /// A bad network to test with. It is refused on other transports than ENet.
+    pub impairment: Impairment,
+}
+
+/// What the client itself does to datagrams, in each direction. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Impairment {
+    /// The share that is dropped, from 0 to 100.
+    pub loss_percent: f64,
+    /// How long each is held, up to a minute. A round trip takes twice this much longer.
+    pub delay: Duration,
+    /// The share that is held for up to 150 ms more, so that later ones overtake them. From 0 to 100.
+    pub reorder_percent: f64,
+    /// Decides the fate of the first datagram, the second and so on. What each one holds depends on timing.
+    pub seed: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { checksum: false, silence_max: Settings::default().timeout, impairment: Impairment::default() }
+    }
+}
+
+impl Options {
+    pub(crate) fn check(&self, scheme: Scheme) -> Result<(), Error> {
+        let Impairment { loss_percent, delay, reorder_percent, .. } = self.impairment;
+        let fault = if ![loss_percent, reorder_percent].iter().all(|percent| (0.0..=100.0).contains(percent)) {
+            "loss and reordering must be from 0 to 100 percent"
+        } else if delay > Duration::from_secs(60) {
+            "the delay must be a minute at most"
+        } else if self.silence_max.is_zero() {
+            "`silence_max` must be above zero"
+        } else if scheme != Scheme::Enet && self.impairment.is_active() {
+            "loss, delay and reordering act on datagrams, so they need an enet:// address"
+        } else if scheme != Scheme::Enet && self.checksum {
+            "the checksum is ENet's, so it needs an enet:// address"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Invalid(fault.into()))
+    }
+}
+
+impl Impairment {
+    pub(crate) fn is_active(&self) -> bool {
+        *self != Self { seed: self.seed, ..Self::default() }
+    }
+}
