@@ -13,6 +13,9 @@ use humantime_serde::re::humantime;
 use mapbound_client::bot::{Check, Plan, Report, Scenario, Swarm, reserve_descriptors};
 use mapbound_client::{Address, Impairment, Scheme};
 
+/// Resends back off, and among many bots some lose the same datagram many times over.
+const TIMEOUT_WITH_LOSS: Duration = Duration::from_secs(60);
+
 #[derive(Args)]
 struct CommonFlags {
     /// The game, as HOST:PORT, tcp://HOST:PORT or enet://HOST:PORT
@@ -27,9 +30,9 @@ struct CommonFlags {
     /// Print the report as one line of JSON
     #[arg(long)]
     json: bool,
-    /// Seconds allowed for one bot's login, and for the last messages to arrive
-    #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
-    timeout: Duration,
+    /// Seconds allowed for one bot's login, and for the last messages to arrive [default: 10, or 60 with --loss]
+    #[arg(long, value_name = "S", value_parser = seconds)]
+    timeout: Option<Duration>,
     /// The most logins in flight
     #[arg(long, value_name = "N", default_value_t = Plan::LOGINS_AT_ONCE, value_parser = at_least_one())]
     logins_at_once: usize,
@@ -54,7 +57,11 @@ impl CommonFlags {
     fn plan(&self) -> Plan {
         let &Self { loss: loss_percent, delay, reorder: reorder_percent, net_seed: seed, .. } = self;
         let mut plan = Plan::new(self.connect.clone(), self.players);
-        (plan.timeout, plan.logins_at_once, plan.progress) = (self.timeout, self.logins_at_once, true);
+        plan.timeout = self.timeout.unwrap_or(if self.loss > 0.0 { TIMEOUT_WITH_LOSS } else { plan.timeout });
+        if self.loss > 0.0 {
+            plan.options.silence_max = plan.options.silence_max.max(plan.timeout);
+        }
+        (plan.logins_at_once, plan.progress) = (self.logins_at_once, true);
         plan.options.impairment = Impairment { loss_percent, delay, reorder_percent, seed };
         plan.options.checksum = self.checksum;
         plan

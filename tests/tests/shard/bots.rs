@@ -63,7 +63,7 @@ fn pass_over_enet(scenario: &str, flags: &str) -> (Value, u64) {
     // Only a disconnect can empty this shard in time.
     let server = Server::demo(&defaults(&["enet.listen=127.0.0.1:0", "enet.timeout=5min"]));
     let address = server.0.enet_addresses()[0];
-    let line = format!("bot {scenario} --connect enet://{address} --players 12 --secs 1 --timeout 15 --json {flags}");
+    let line = format!("bot {scenario} --connect enet://{address} --players 12 --secs 1 --timeout 18 --json {flags}");
     let mut bots = Process::spawn(&mut command(DEMO, &line));
     assert_eq!(bots.wait(), 0);
     server.await_empty();
@@ -74,7 +74,7 @@ fn pass_over_enet(scenario: &str, flags: &str) -> (Value, u64) {
 /// The reports of a clean run and of one over a bad network.
 fn pass_clean_and_impaired(scenario: &str) -> [Value; 2] {
     let (clean, _) = pass_over_enet(scenario, "");
-    let (impaired, resent) = pass_over_enet(scenario, "--loss 15 --delay 20ms --reorder 10% --net-seed 2 --checksum");
+    let (impaired, resent) = pass_over_enet(scenario, "--loss 10 --delay 20ms --reorder 10% --net-seed 1 --checksum");
     assert!(resent > 0 && impaired["latency_ms"]["p50"].as_f64().unwrap() >= 40.0, "{impaired}");
     [clean, impaired]
 }

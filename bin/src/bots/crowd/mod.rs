@@ -29,6 +29,8 @@ const STEPPE: i32 = 100_004;
 const STEPPE_SIDE: f32 = 4096.0;
 const VIEW_RADIUS: f32 = 100.0;
 
+/// The steppe refuses a player who catches up on more than 3 seconds of walking, as one would after repeated loss.
+const UNCONFIRMED_MOVES_MAX: u32 = 25;
 /// The low bits of the first byte of a view message, when it holds only moves.
 const MOVES: u8 = 0;
 
@@ -63,6 +65,8 @@ pub struct Crowd {
 /// One bot of [`Crowd`].
 #[derive(Default)]
 pub struct CrowdBot {
+    /// The view has a lane of its own, so on ENet it may come first.
+    is_welcomed: bool,
     mirror: Mirror,
     own: Option<Sighting>,
     neighbour: Option<Neighbour>,
@@ -119,8 +123,8 @@ impl Scenario for Crowd {
     fn on_message(&mut self, bot: &mut CrowdBot, message: Reply<'_>, cx: &mut Context<'_>) {
         match message {
             Reply::View(Rest(view)) => self.handle_view(bot, view, cx),
-            Reply::Welcome { .. } if bot.own.is_some() => cx.give_up("the map has restarted"),
-            Reply::Welcome { .. } => {}
+            Reply::Welcome { .. } if bot.is_welcomed => cx.give_up("the map has restarted"),
+            Reply::Welcome { .. } => bot.is_welcomed = true,
             Reply::Refused(reason) => cx.give_up(format_args!("refused: {reason:?}")),
             _ => cx.count("ignored", 1),
         }
@@ -128,8 +132,12 @@ impl Scenario for Crowd {
 
     fn on_beat(&mut self, bot: &mut CrowdBot, cx: &mut Context<'_>) {
         let trail = &mut self.walkers.trails[cx.index()];
-        let number = trail.walk(self.side, &mut self.rng, cx.stamp());
-        cx.send(Request::Move { number, to: trail.end() });
+        if self.audit.is_lossy && trail.unconfirmed() >= UNCONFIRMED_MOVES_MAX {
+            cx.count("moves_withheld", 1);
+        } else {
+            let number = trail.walk(self.side, &mut self.rng, cx.stamp());
+            cx.send(Request::Move { number, to: trail.end() });
+        }
         if bot.neighbour.is_none() {
             bot.neighbour = self.pick_neighbour(cx.index(), &bot.mirror);
         }

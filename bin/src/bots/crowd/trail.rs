@@ -86,6 +86,11 @@ impl Trail {
         self.handled > 0
     }
 
+    /// How many steps the bot has not yet seen itself take.
+    pub(super) fn unconfirmed(&self) -> u32 {
+        self.sent - self.handled
+    }
+
     pub(super) fn is_handled(&self) -> bool {
         self.handled == self.sent
     }

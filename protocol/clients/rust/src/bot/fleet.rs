@@ -130,7 +130,7 @@ impl<S: Scenario> Fleet<S> {
         });
         let outcome = received.and_then(|received| {
             self.tally.traffic.received_bytes += received.bytes as u64;
-            // Events are edge-triggered. Asking for another, not reading on, keeps a flooded bot from starving the rest.
+            // Asking for another event, not reading on, keeps a flooded bot from starving the rest.
             Ok(if received.has_more || is_ending { link.rearm(registry, Token(index)) } else { Ok(()) }?)
         });
         opened.then(|| self.seats.enter(index, Stage::LoggingIn));

@@ -80,7 +80,7 @@ impl Seats {
         self.delays.next().filter(|_| self.room > 0)
     }
 
-    /// Moves the next bot to `Dialling`, if there is one and there is room for its login. Tells if it has dialled before.
+    /// Moves the next bot to `Dialling`, if there is room for its login. Tells whether it has dialled before.
     pub(super) fn poll_dial(&mut self, now: Instant) -> Option<(usize, bool)> {
         let again = (self.room > 0).then(|| self.delays.poll(now))?;
         let index = again.or(Some(self.all.len()).filter(|&next| next < self.players))?;

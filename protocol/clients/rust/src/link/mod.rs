@@ -29,6 +29,8 @@ pub(crate) enum Link {
     Enet(Box<Enet>),
 }
 
+const _: () = assert!(size_of::<Link>() == size_of::<Tcp>(), "box a transport that would make TCP bots larger");
+
 /// What a link tells its owner.
 pub(crate) enum Arrival<'a> {
     /// Messages can be sent from now on. This comes first, and once.
