@@ -46,14 +46,17 @@ exits_0_on_sigterm() {
     wait "$exited"
 }
 
-# start_server SCHEME FLAG: starts the server with that one listener, on a free port.
-start_server() {
+# start_program SCHEME NAME COMMAND...: starts a server that has one listener.
+start_program() {
     scheme=$1
-    touch stdout
-    "$mapbound" serve "$2" 127.0.0.1:0 >stdout 2>stderr &
+    : >stdout
+    "${@:3}" >stdout 2>stderr &
     server=$!
-    check "the server prints one line, with its port" prints_its_port
+    check "$2 prints one line, with its port" prints_its_port
 }
+
+# start_server SCHEME FLAG: starts mapbound with that one listener, on a free port.
+start_server() { start_program "$1" "the server" "$mapbound" serve "$2" 127.0.0.1:0; }
 
 # check_each NAME COMMAND...: records the verdicts that the command prints. One that fails without naming a check, by
 # crashing for instance, still counts as a failure.
