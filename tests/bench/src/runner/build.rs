@@ -39,6 +39,19 @@ pub fn netty() -> Result<String> {
     Ok(format!("{jars}:{}", classes.display()))
 }
 
+/// Compiles one of the C programs in `enet` into the runner's folder, and returns its path.
+pub fn enet(name: &str) -> Result<PathBuf> {
+    let program = std::env::current_exe()?.with_file_name(format!("enet-{name}"));
+    let status = Command::new("cc")
+        .args(["-O2", "-Wall", "-Wextra", "-o"])
+        .args([&program, &Path::new(CRATE_FOLDER).join(format!("enet/{name}.c"))])
+        .arg("-lenet")
+        .status()
+        .context("cannot run cc; install Debian's gcc")?;
+    ensure!(status.success(), "cc could not compile enet/{name}.c, which needs Debian's libenet-dev");
+    Ok(program)
+}
+
 fn netty_jars(folder: &Path) -> Result<String> {
     let jars = NETTY_JARS.map(|name| format!("{}/{name}.jar", folder.display()));
     for jar in &jars {

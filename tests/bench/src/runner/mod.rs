@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod build;
+mod enet;
 mod plaza;
 mod process;
 mod programs;
@@ -14,12 +15,12 @@ pub use process::Process;
 use crate::load::{Workload, seconds};
 use anyhow::{Context, Result, ensure};
 use benchmark::Benchmark;
-use clap::ValueEnum;
 use clap::builder::PossibleValuesParser;
+use enet::ENET_PLAZAS;
 use plaza::{PLAZAS, Plaza, Question};
 use programs::PROGRAMS;
 use report::Report;
-use servers::Kind;
+use servers::{Kind, Server, Transport};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -31,16 +32,17 @@ const ALL: &str = "all";
 ///
 /// A server runs on core 0 and its load on core 1. Each round runs every server once, in rotating
 /// order, and ratios are taken within a round. A run that loses or reorders a message, or closes a
-/// connection, is rejected: it is left out of the table, and the command fails at the end.
+/// connection, is rejected: it is left out of the table, and the command fails at the end. Of unreliable ENet
+/// packets, a run may lose 1%.
 #[derive(Debug, clap::Parser)]
 #[command(name = "bench")]
 pub struct Bench {
     /// What to run, separated by commas or spaces [default: siege,towns,world,idle]
     #[arg(value_delimiter = ',', value_parser = PossibleValuesParser::new(names().chain([ALL])))]
     workloads: Vec<String>,
-    /// The servers to compare; ratios are to the first in the order below. The -except workloads always
-    /// run on mapbound alone
-    #[arg(long, value_delimiter = ',', default_value = "floor,mapbound,tokio,netty")]
+    /// The servers to compare; ratios are to the first in the order below. A workload passes over those
+    /// that cannot play it; the -except ones and enet-world always run on mapbound alone
+    #[arg(long, value_delimiter = ',', default_value = "libenet,floor,mapbound,tokio,netty")]
     servers: Vec<Kind>,
     /// A mapbound binary to run instead of building one; name several to compare them
     #[arg(long, value_name = "PATH", value_delimiter = ',')]
@@ -89,6 +91,9 @@ impl Bench {
         if let Some(program) = PROGRAMS.iter().find(|program| program.name == name) {
             return Ok(program.benchmark(&build::binary(name)?, self.secs));
         }
+        if let Some(plaza) = ENET_PLAZAS.iter().find(|plaza| plaza.name == name) {
+            return plaza.prepare(self);
+        }
         PLAZAS
             .iter()
             .find(|plaza| plaza.name == name)
@@ -96,13 +101,22 @@ impl Bench {
             .prepare(self)
     }
 
-    /// The chosen servers, each once, with the baseline first. `--mapbound` chooses mapbound too.
-    fn kinds(&self) -> Vec<Kind> {
-        let chosen = |kind: &Kind| self.servers.contains(kind) || *kind == Kind::Mapbound && !self.mapbound.is_empty();
-        Kind::value_variants().iter().copied().filter(chosen).collect()
+    /// Builds the chosen servers among those `able` to play a workload, in that order. `--mapbound` chooses mapbound
+    /// too, and a server that has no rival needs no choosing.
+    fn build_servers(&self, workload: &str, able: &[Kind], transport: Transport) -> Result<Vec<Server>> {
+        let chosen = |kind: &&Kind| {
+            able.len() == 1 || self.servers.contains(kind) || **kind == Kind::Mapbound && !self.mapbound.is_empty()
+        };
+        let mut servers = Vec::new();
+        for kind in able.iter().filter(chosen) {
+            servers.extend(kind.build(&self.mapbound, transport)?);
+        }
+        ensure!(!servers.is_empty(), "none of --servers can play {workload}, which is for {able:?}");
+        Ok(servers)
     }
 }
 
 fn names<'a>() -> impl Iterator<Item = &'a str> {
-    PLAZAS.iter().map(|plaza| plaza.name).chain(PROGRAMS.iter().map(|program| program.name))
+    let plazas = PLAZAS.iter().map(|plaza| plaza.name).chain(ENET_PLAZAS.iter().map(|plaza| plaza.name));
+    plazas.chain(PROGRAMS.iter().map(|program| program.name))
 }

@@ -1,24 +1,23 @@
 //! The plaza benchmarks: a server on one core, and the load generator on another.
 
 use super::benchmark::{Benchmark, Column, Figures, Variant};
-use super::process::Process;
-use super::servers::{Kind, Server};
+use super::servers::{Kind, Server, Transport};
 use super::{Bench, build};
 use crate::load::{Audience, Workload};
-use crate::sys::{LOAD_CORE, SERVER_CORE, cpu_share};
+use crate::sys::cpu_share;
 use anyhow::{Result, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-/// Lets a server finish starting, so that what it allocates then is not put down to the players.
-const SETTLE: Duration = Duration::from_millis(500);
 /// Descriptors that a process needs beside one for each player.
 const SPARE_DESCRIPTORS: u64 = 128;
 
+const TCP_SERVERS: &[Kind] = &[Kind::Floor, Kind::Mapbound, Kind::Tokio, Kind::Netty];
+
 const SIEGE: Workload = Workload { players: 1000, maps: 1, rate: 10.0, payload: 16 };
 const TOWNS: Workload = Workload { players: 3000, maps: 30, rate: 10.0, payload: 16 };
-const WORLD: Workload = Workload { players: 10_000, maps: 200, rate: 1.0, payload: 16 };
+pub const WORLD: Workload = Workload { players: 10_000, maps: 200, rate: 1.0, payload: 16 };
 const IDLE: Workload = Workload { players: 15_000, maps: 100, rate: 0.001, payload: 16 };
 
 pub const PLAZAS: &[Plaza] = &[
@@ -31,18 +30,16 @@ pub const PLAZAS: &[Plaza] = &[
     Plaza { name: "world-except", workload: WORLD, question: Question::SkippingTheSender },
 ];
 
-const CPU: Column = Column { key: "cpu", heading: "CPU, cores", decimals: 3 };
+pub const MEMORY: Column = Column { key: "memory_mib", heading: "Memory, MiB", decimals: 1 };
+pub const PER_PLAYER: Column = Column { key: "bytes_per_player", heading: "Bytes a player", decimals: 0 };
+pub const CPU: Column = Column { key: "cpu", heading: "CPU, cores", decimals: 3 };
 const SPEED_COLUMNS: &[Column] = &[
     CPU,
     Column { key: "p50_ms", heading: "p50, ms", decimals: 0 },
     Column { key: "p99_ms", heading: "p99, ms", decimals: 0 },
 ];
-const FOOTPRINT_COLUMNS: &[Column] = &[
-    Column { key: "memory_mib", heading: "Memory, MiB", decimals: 1 },
-    Column { key: "bytes_per_player", heading: "Bytes a player", decimals: 0 },
-    CPU,
-    Column { key: "empty_cpu", heading: "CPU when empty", decimals: 4 },
-];
+const FOOTPRINT_COLUMNS: &[Column] =
+    &[MEMORY, PER_PLAYER, CPU, Column { key: "empty_cpu", heading: "CPU when empty", decimals: 4 }];
 
 /// What a plaza benchmark finds out.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,11 +64,8 @@ impl Plaza {
     pub fn prepare(self, bench: &Bench) -> Result<Benchmark> {
         self.workload.validate()?;
         allow_connections(self.workload.players)?;
-        let mut servers = Vec::new();
-        let kinds = if self.question == Question::SkippingTheSender { vec![Kind::Mapbound] } else { bench.kinds() };
-        for kind in kinds {
-            servers.extend(kind.build(&bench.mapbound)?);
-        }
+        let able = if self.question == Question::SkippingTheSender { &[Kind::Mapbound] } else { TCP_SERVERS };
+        let servers = bench.build_servers(self.name, able, Transport::Tcp)?;
         let (variants, baseline_name) = self.variants(&servers, &build::binary("load")?, bench.secs);
         let columns = if self.question == Question::Footprint { FOOTPRINT_COLUMNS } else { SPEED_COLUMNS };
         Ok(Benchmark { name: self.name.to_owned(), about: self.workload.to_string(), columns, baseline_name, variants })
@@ -97,7 +91,7 @@ impl Plaza {
 }
 
 /// Raises the descriptor limit, which the servers and the load inherit.
-fn allow_connections(players: usize) -> Result<()> {
+pub fn allow_connections(players: usize) -> Result<()> {
     let needed = (players as u64).saturating_add(SPARE_DESCRIPTORS);
     let allowed = rlimit::increase_nofile_limit(u64::MAX)?;
     ensure!(allowed >= needed, "{players} players need {needed} open files, but `ulimit -Hn` allows {allowed}");
@@ -115,18 +109,14 @@ struct Run {
 
 impl Run {
     fn measure(&self) -> Result<Figures> {
-        let mut server = Process::spawn(self.server.command(self.plaza.workload.maps), Some(SERVER_CORE))?;
-        let port = server.port()?;
-        std::thread::sleep(SETTLE);
-        let mut figures = Figures::new();
-        if self.plaza.question == Question::Footprint {
-            figures.insert("empty_cpu".to_owned(), cpu_share(server.id(), self.span)?);
-        }
-        let load = Process::spawn(self.load_command(port, server.id()), Some(LOAD_CORE))?;
-        let loaded = load.figures(self.server.warm_up + self.span);
-        // A server's crash explains more than the load's complaint about it.
-        server.ensure_running()?;
-        figures.extend(loaded?);
+        let mut empty_cpu = None;
+        let mut figures = self.server.measure(self.plaza.workload.maps, self.span, |port, pid| {
+            if self.plaza.question == Question::Footprint {
+                empty_cpu = Some(("empty_cpu".to_owned(), cpu_share(pid, self.span)?));
+            }
+            Ok(self.load_command(port, pid))
+        })?;
+        figures.extend(empty_cpu);
         Ok(figures)
     }
 

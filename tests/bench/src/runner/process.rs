@@ -1,7 +1,7 @@
 //! A child process that cannot outlive its owner.
 
 use super::benchmark::Figures;
-use crate::{peer, sys};
+use crate::sys;
 use anyhow::{Context, Result, bail, ensure};
 use std::fs::{self, File};
 use std::net::SocketAddr;
@@ -47,7 +47,8 @@ impl Process {
     pub fn port(&mut self) -> Result<u16> {
         self.wait_for("print its address", START_PATIENCE, |server| {
             server.ensure_running()?;
-            let address = |line: &str| line.strip_prefix(peer::LISTENING)?.strip_suffix('\n')?.parse().ok();
+            let address =
+                |line: &str| line.strip_prefix("listening on ")?.split_once("://")?.1.strip_suffix('\n')?.parse().ok();
             Ok(server.output("stdout").split_inclusive('\n').find_map(address).map(|at: SocketAddr| at.port()))
         })
     }
