@@ -10,7 +10,6 @@
 #include <netinet/udp.h>
 #include <stdbool.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { PEERS_MAX = ENET_PROTOCOL_MAXIMUM_PEER_ID, BATCH = 64, MTU = 1392, SEGMENTS_MAX = 40, PHASES = 10 };
 enum { HEADER_BYTES = sizeof(ENetProtocolHeader), UNRELIABLE_BYTES = sizeof(ENetProtocolSendUnreliable) };
@@ -146,7 +145,8 @@ static void broadcast(Map *map) {
         struct cmsghdr header;
         char room[CMSG_SPACE(sizeof(uint16_t))];
     } control = {{CMSG_LEN(sizeof(uint16_t)), SOL_UDP, UDP_SEGMENT}};
-    put(CMSG_DATA(&control.header), &(uint16_t){map->segment_bytes}, sizeof(uint16_t));
+    const uint16_t segment_bytes = map->segment_bytes;
+    put(CMSG_DATA(&control.header), &segment_bytes, sizeof segment_bytes);
     for (int n = 0; n < map->member_count && map->bytes; n++)
         queue(map->members[n], map->datagrams, map->bytes, map->bytes > map->segment_bytes ? &control.header : NULL);
     flush();
@@ -162,7 +162,7 @@ int main(int argc, char **argv) {
     setsockopt(udp, SOL_SOCKET, SO_RCVBUF, &(int){SOCKET_BUFFER_BYTES}, sizeof(int));
     getsockname(udp, (struct sockaddr *)&address, &(socklen_t){sizeof address});
     print_address(ntohs(address.sin_port));
-    for (enet_uint32 due = enet_time_get(), phase = 0;; usleep(NAP_MICROS)) {
+    for (enet_uint32 due = enet_time_get(), phase = 0;; nap(NAP_MICROS)) {
         receive();
         for (; enet_time_get() >= due; due += TICK_MILLIS / PHASES, phase = (phase + 1) % PHASES)
             for (unsigned map = phase; map < map_count; map += PHASES) broadcast(&maps[map]);

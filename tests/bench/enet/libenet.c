@@ -6,7 +6,6 @@
 
 #include <enet/enet.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { PEERS_MAX = ENET_PROTOCOL_MAXIMUM_PEER_ID, SAID_MAX = 20000, READS_MAX = 256 };
 
@@ -71,7 +70,7 @@ int main(int argc, char **argv) {
     print_address(host->address.port);
     for (enet_uint32 due = enet_time_get() + TICK_MILLIS;;) {
         /* Napping between polls spares libenet its scan of every peer for each datagram. */
-        usleep(NAP_MICROS);
+        nap(NAP_MICROS);
         receive(host);
         if (enet_time_get() < due) continue;
         due += TICK_MILLIS;

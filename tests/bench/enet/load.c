@@ -88,7 +88,7 @@ static void service_ready(void) {
 static void connect_all(enet_uint16 port) {
     const ENetAddress server = {ENET_HOST_TO_NET_32(0x7F000001), port};
     const double end = now() + LOGIN_SECS;
-    for (int opened = 0; welcomed < players; usleep(PAUSE_MICROS)) {
+    for (int opened = 0; welcomed < players; nap(PAUSE_MICROS)) {
         REQUIRE(now() < end, "only %ld were welcomed", welcomed);
         for (; opened < players && opened - welcomed < LOGINS_AT_ONCE; opened++) {
             hosts[opened] = enet_host_create(NULL, 1, CHANNELS, 0, 0);
@@ -117,7 +117,7 @@ static void say(void) {
 
 /* The players take turns, evenly spaced from `start`. */
 static void play(double start, double end) {
-    for (double time = 0; time < end; usleep(PAUSE_MICROS)) {
+    for (double time = 0; time < end; nap(PAUSE_MICROS)) {
         service_ready();
         time = now();
         while (said < (time - start) * rate * players) say();

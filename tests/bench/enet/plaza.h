@@ -5,6 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* A reply's opcode is that of its request plus REPLY, and a player's number follows it. */
 enum { LOGIN = 1, SAY = 2, EMOTE = 3, REPLY = 100, OPCODE_BYTES = 2, REPLY_HEADER_BYTES = 6 };
@@ -22,6 +23,11 @@ static inline uint32_t get_int(const uint8_t *at) { return (uint32_t)at[0] << 24
 
 static inline void put_int(uint8_t *at, uint32_t value) {
     for (int n = 0; n < 4; n++) at[n] = value >> (24 - 8 * n);
+}
+
+static inline void nap(long micros) {
+    const struct timespec span = {0, 1000 * micros};
+    nanosleep(&span, NULL);
 }
 
 static inline void print_address(int port) {

@@ -71,7 +71,7 @@ static void flood(unsigned count, size_t bytes) {
     const enet_uint32 slowed = enet_time_get() - start;
     REQUIRE(slowed > ENET_PEER_TIMEOUT_MINIMUM, "the server took it all in %u ms", slowed);
     while (stream->received < count) receive_for(20);
-    printf("# %u messages of %zu bytes: taken in %u ms, back in %u ms\n", count, bytes, slowed, enet_time_get() - start);
+    printf("# %u messages of %zu bytes: taken in %u ms, back in %u\n", count, bytes, slowed, enet_time_get() - start);
 }
 
 static void tiny_flood(void) { flood(15000, 16); }
@@ -111,7 +111,7 @@ static void wrap(void) {
 /* The opcode of the demo's next message, or 0 for the end of the connection. */
 static int next_opcode(void) {
     ENetEvent event;
-    while ((event = next_event(10)).type == ENET_EVENT_TYPE_NONE) continue;
+    while ((event = next_event(10)).type == ENET_EVENT_TYPE_NONE) {}
     if (event.type == ENET_EVENT_TYPE_DISCONNECT) return 0;
     REQUIRE(event.packet->dataLength > 2, "a message has no fields");
     const int opcode = event.packet->data[1];

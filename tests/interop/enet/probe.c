@@ -20,7 +20,7 @@ void connect_to(enet_uint16 port, size_t channels) {
     const ENetAddress address = {ENET_HOST_TO_NET_32(0x7F000001), port};
     peer = enet_host_connect(host, &address, channels, 0);
     ENetEventType type;
-    while ((type = next_event(10).type) == ENET_EVENT_TYPE_NONE) continue;
+    while ((type = next_event(10).type) == ENET_EVENT_TYPE_NONE) {}
     REQUIRE(type == ENET_EVENT_TYPE_CONNECT, "could not connect");
 }
 

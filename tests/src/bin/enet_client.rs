@@ -1,15 +1,19 @@
 //! Exchanges every kind of packet, in the client role, with an ENet server that sends each back as it came.
 //!
-//! `test-enet-client plain|crc32 PORT`. The messages are those of `tests/interop/enet/probe.h`.
+//! `test-enet-client plain|crc32|client PORT`. The first two use a [`Peer`], which tells each packet's channel and
+//! mode, and the last a [`Client`]. The messages are those of `tests/interop/enet/probe.h`.
 
 use anyhow::{Context, Result, bail, ensure};
-use mapbound::protocol::enet::{Datagrams, Mode, Packet, Peer, Settings, State};
+use mapbound::client::Client;
+use mapbound::protocol::enet::{Datagrams, Mode, Peer, Settings, State};
+use mapbound::protocol::{Delivery, Encode, Lane, Rest};
 use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, UdpSocket};
 use std::time::{Duration, Instant};
 
 const MODES: [Mode; 3] = [Mode::Reliable, Mode::Unreliable, Mode::Unsequenced];
+const DELIVERIES: [Delivery; 3] = [Delivery::RELIABLE, Delivery::DROPPABLE, Delivery::UNSEQUENCED];
 const LANES: u8 = 2;
 const SMALL: usize = 40;
 const LARGE: usize = 3000;
@@ -41,10 +45,15 @@ impl Stream {
         [self.kind, self.lane].into_iter().chain(index.to_be_bytes()).chain(body).collect()
     }
 
-    fn check(&mut self, index: u32, Packet { channel, mode, data }: Packet) -> Result<()> {
+    fn next_message(&mut self) -> Vec<u8> {
+        self.sent += 1;
+        self.message(self.sent - 1)
+    }
+
+    fn check(&mut self, index: u32, data: &[u8], route: Option<(u8, Mode)>) -> Result<()> {
         ensure!(index < self.sent && data == self.message(index), "it is not what was sent");
-        ensure!((channel, mode) == self.route(), "it came as {mode:?} on channel {channel}");
-        let next = self.seen.last().map_or(0, |last| last + 1);
+        ensure!(route.is_none_or(|route| route == self.route()), "it came by {route:?}");
+        let (mode, next) = (self.route().1, self.seen.last().map_or(0, |last| last + 1));
         ensure!(self.seen.insert(index), "it came twice");
         ensure!(mode != Mode::Reliable || index == next, "it came in place of {next}");
         ensure!(mode != Mode::Unreliable || index >= next, "it came behind a later one");
@@ -56,8 +65,8 @@ impl Stream {
         self.seen.len() - large >= ENOUGH && (large >= ENOUGH || !self.is_large(2))
     }
 
-    fn is_owed(&self) -> bool {
-        self.route().1 == Mode::Reliable && self.seen.len() < self.sent as usize
+    fn is_done(&self) -> bool {
+        self.has_enough() && (self.route().1 != Mode::Reliable || self.seen.len() == self.sent as usize)
     }
 }
 
@@ -76,10 +85,11 @@ impl Exchange {
         while self.start.elapsed() < end {
             let (mut out, mut sent) = (Datagrams::default(), Ok(()));
             self.peer.flush(self.start.elapsed(), &mut out, (), |burst| {
-                sent = self.streams.iter_mut().filter(|it| sending && !it.has_enough()).try_for_each(|stream| {
-                    stream.sent += 1;
-                    burst.send(stream.route().0, stream.route().1, &stream.message(stream.sent - 1))
-                });
+                sent = self
+                    .streams
+                    .iter_mut()
+                    .filter(|it| sending && !it.has_enough())
+                    .try_for_each(|stream| burst.send(stream.route().0, stream.route().1, &stream.next_message()));
             });
             sent?;
             out.iter().try_for_each(|(_, datagram)| self.socket.send(datagram).map(drop))?;
@@ -99,32 +109,57 @@ impl Exchange {
             received => received?,
         };
         self.peer.handle_datagram(self.start.elapsed(), &datagram[..bytes], |packet| {
-            faults.extend(check(&mut self.streams, packet).err());
+            faults.extend(check(&mut self.streams, packet.data, Some((packet.channel, packet.mode))).err());
             true
         })?;
         faults.into_iter().next().map_or(Ok(()), Err)
     }
 }
 
-fn check(streams: &mut [Stream], packet: Packet) -> Result<()> {
-    let &[kind, lane, a, b, c, d, ..] = packet.data else { bail!("a packet has no header") };
+/// Checks a message that has come back, and its channel and mode if they are known.
+fn check(streams: &mut [Stream], data: &[u8], route: Option<(u8, Mode)>) -> Result<()> {
+    let &[kind, lane, a, b, c, d, ..] = data else { bail!("a packet has no header") };
     let index = u32::from_be_bytes([a, b, c, d]);
     let stream = streams.iter_mut().find(|it| (it.kind, it.lane) == (kind, lane)).context("a packet has no stream")?;
-    stream.check(index, packet).with_context(|| format!("message {index} of kind {kind} in lane {lane}"))
+    stream.check(index, data, route).with_context(|| format!("message {index} of kind {kind} in lane {lane}"))
+}
+
+fn on_peer(port: u16, checksum: bool, streams: Vec<Stream>) -> Result<()> {
+    let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
+    socket.connect((Ipv4Addr::LOCALHOST, port))?;
+    socket.set_read_timeout(Some(ROUND / 4))?;
+    let settings = Settings { channels: 2 * LANES, checksum, ..Settings::default() };
+    let peer = Peer::connect(settings, 0xC0FFEE, Duration::ZERO);
+    let mut exchange = Exchange { socket, peer, start: Instant::now(), streams };
+    while !exchange.streams.iter().all(Stream::is_done) {
+        exchange.round()?;
+    }
+    Ok(())
+}
+
+fn on_client(port: u16, mut streams: Vec<Stream>) -> Result<()> {
+    let (mut client, start) = (Client::connect(format!("enet://127.0.0.1:{port}"))?, Instant::now());
+    while !streams.iter().all(Stream::is_done) {
+        ensure!(start.elapsed() < PATIENCE, "gave up");
+        for stream in streams.iter_mut().filter(|it| !it.has_enough()) {
+            let delivery = DELIVERIES[usize::from(stream.kind)].in_lane(Lane(stream.lane));
+            client.send(Rest(&stream.next_message()).with_delivery(delivery))?;
+        }
+        std::thread::sleep(ROUND);
+        while let Some(Rest(data)) = client.try_recv()? {
+            check(&mut streams, data, None)?;
+        }
+    }
+    Ok(())
 }
 
 fn main() -> Result<()> {
     let arguments: Vec<_> = std::env::args().collect();
-    let [_, option, port] = &arguments[..] else { bail!("usage: test-enet-client plain|crc32 PORT") };
-    let socket = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?;
-    socket.connect((Ipv4Addr::LOCALHOST, port.parse()?))?;
-    socket.set_read_timeout(Some(ROUND / 4))?;
-    let settings = Settings { channels: 2 * LANES, checksum: option == "crc32", ..Settings::default() };
     let lane = |lane| (0..3).map(move |kind| Stream { kind, lane, sent: 0, seen: BTreeSet::new() });
-    let (peer, streams) = (Peer::connect(settings, 0xC0FFEE, Duration::ZERO), (0..LANES).flat_map(lane).collect());
-    let mut exchange = Exchange { socket, peer, start: Instant::now(), streams };
-    while exchange.streams.iter().any(|stream| !stream.has_enough() || stream.is_owed()) {
-        exchange.round()?;
+    let streams = (0..LANES).flat_map(lane).collect();
+    match &arguments[1..] {
+        [way, port] if way == "plain" || way == "crc32" => on_peer(port.parse()?, way == "crc32", streams),
+        [way, port] if way == "client" => on_client(port.parse()?, streams),
+        _ => bail!("usage: test-enet-client plain|crc32|client PORT"),
     }
-    Ok(())
 }
