@@ -141,14 +141,12 @@ static void receive(void) {
 }
 
 static void broadcast(Map *map) {
-    union {
-        struct cmsghdr header;
-        char room[CMSG_SPACE(sizeof(uint16_t))];
-    } control = {{CMSG_LEN(sizeof(uint16_t)), SOL_UDP, UDP_SEGMENT}};
+    /* The second is room for the first's data. */
+    struct cmsghdr control[2] = {{CMSG_LEN(sizeof(uint16_t)), SOL_UDP, UDP_SEGMENT}};
     const uint16_t segment_bytes = map->segment_bytes;
-    put(CMSG_DATA(&control.header), &segment_bytes, sizeof segment_bytes);
+    put(CMSG_DATA(control), &segment_bytes, sizeof segment_bytes);
     for (int n = 0; n < map->member_count && map->bytes; n++)
-        queue(map->members[n], map->datagrams, map->bytes, map->bytes > map->segment_bytes ? &control.header : NULL);
+        queue(map->members[n], map->datagrams, map->bytes, map->bytes > map->segment_bytes ? control : NULL);
     flush();
     map->bytes = 0;
 }

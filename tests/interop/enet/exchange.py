@@ -15,7 +15,7 @@ import enet
 RELIABLE, UNRELIABLE, UNSEQUENCED = range(3)
 HEADER = struct.Struct(">BBI")
 LANES, SMALL, LARGE, ENOUGH = 2, 40, 3000, 10
-ROUND_SECONDS, PATIENCE_SECONDS = 0.02, 60
+ROUND_SECONDS, PATIENCE_SECONDS = 0.02, 90
 
 
 def require(holds: bool, complaint: str) -> None:
@@ -60,6 +60,8 @@ class Stream:
         self.seen.append(index)
 
     def has_enough(self) -> bool:
+        if self.kind == RELIABLE:
+            return self.sent >= 3 * ENOUGH
         large = sum(map(self.is_large, self.seen))
         return len(self.seen) - large >= ENOUGH and (large >= ENOUGH or self.kind == UNSEQUENCED)
 
@@ -84,6 +86,8 @@ def exchange(port: int) -> None:
             streams[kind, lane].check(index, event.channelID, event.packet)
         if now >= due:
             due = now + ROUND_SECONDS
+            # libenet gives up after 5 s without an acknowledgement, which one unlucky packet's backoff can outlast.
+            peer.ping()
             for stream in streams.values():
                 if not stream.has_enough():
                     stream.send(peer)

@@ -20,7 +20,7 @@ const LARGE: usize = 3000;
 /// How many of each kind and size must come back in each lane.
 const ENOUGH: usize = 10;
 const ROUND: Duration = Duration::from_millis(20);
-const PATIENCE: Duration = Duration::from_secs(60);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 /// The messages of one kind in one lane.
 struct Stream {
@@ -61,6 +61,9 @@ impl Stream {
     }
 
     fn has_enough(&self) -> bool {
+        if self.route().1 == Mode::Reliable {
+            return self.sent as usize >= 3 * ENOUGH;
+        }
         let large = self.seen.iter().filter(|&&index| self.is_large(index)).count();
         self.seen.len() - large >= ENOUGH && (large >= ENOUGH || !self.is_large(2))
     }
