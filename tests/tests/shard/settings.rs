@@ -111,7 +111,9 @@ fn a_busy_port_names_the_address() {
 
 #[test]
 fn the_sample_config_runs_the_demo() {
-    Process::spawn(command(DEMO, "serve --listen 127.0.0.1:0 --store sqlite::memory: --config").arg(SAMPLE)).join(3, "ann").round_trip();
+    Process::spawn(command(DEMO, "serve --listen 127.0.0.1:0 --store sqlite::memory: --config").arg(SAMPLE))
+        .join(3, "ann")
+        .round_trip();
 }
 
 #[test]
