@@ -11,7 +11,7 @@ pub const HEADER_BYTES: usize = 4;
 pub const KEEP_ALIVE: [u8; HEADER_BYTES] = [0; HEADER_BYTES];
 
 /// Marks a control frame, which leaves 31 bits for the length.
-const CONTROL_BIT: u32 = 1 << 31;
+pub(crate) const CONTROL_BIT: u32 = 1 << 31;
 
 /// A header after which the stream cannot be read any further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -39,25 +39,38 @@ pub enum FrameError {
 #[inline]
 #[expect(clippy::type_complexity, reason = "the pair is that of `split_at`, and an alias would hide it")]
 pub fn split(bytes: &[u8], body_bytes_max: usize) -> Result<Option<(&[u8], &[u8])>, FrameError> {
+    if bytes.len() >= HEADER_BYTES && is_control(bytes) {
+        Err(FrameError::Control)
+    } else {
+        split_any(bytes, body_bytes_max)
+    }
+}
+
+/// Whether the frame that `bytes` start with is a [control frame](crate::control).
+#[inline]
+pub fn is_control(bytes: &[u8]) -> bool {
+    bytes.first().is_some_and(|&first| u32::from(first) << 24 & CONTROL_BIT != 0)
+}
+
+/// Like [`split`], but takes a control frame too.
+#[inline]
+#[expect(clippy::type_complexity, reason = "as in `split`")]
+pub fn split_any(bytes: &[u8], body_bytes_max: usize) -> Result<Option<(&[u8], &[u8])>, FrameError> {
     let Some((header, after)) = bytes.split_first_chunk::<HEADER_BYTES>() else {
         return Ok(None);
     };
-    let header = u32::from_be_bytes(*header);
-    if header & CONTROL_BIT != 0 {
-        return Err(FrameError::Control);
-    }
-    let body_bytes = header as usize;
+    let body_bytes = (u32::from_be_bytes(*header) & !CONTROL_BIT) as usize;
     if body_bytes > body_bytes_max {
         return Err(FrameError::TooLong { body_bytes, body_bytes_max });
     }
     Ok(after.split_at_checked(body_bytes))
 }
 
-/// The whole frames at the start of `bytes`, headers included.
+/// The whole frames at the start of `bytes`, of either kind, headers included.
 #[inline]
 pub fn each(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let (body, _) = split(bytes, usize::MAX).ok()??;
+        let (body, _) = split_any(bytes, usize::MAX).ok()??;
         bytes.split_off(..HEADER_BYTES + body.len())
     })
 }

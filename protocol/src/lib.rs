@@ -30,6 +30,7 @@
 extern crate self as mapbound_protocol;
 
 mod codec;
+pub mod control;
 mod delivery;
 pub mod enet;
 pub mod frame;

@@ -61,6 +61,17 @@ pub trait Player: Send + Sized + 'static {
         Ok(())
     }
 
+    /// Runs when a client that can resume has lost its connection. The player stays on the map, and what it is sent
+    /// waits. Next comes [`on_resumed`](Self::on_resumed) or, after `resume.grace`, the leave.
+    fn on_dropped(&mut self, cx: &mut PlayerContext<Self>) -> Result {
+        Ok(())
+    }
+
+    /// Runs when a dropped player's client is back. No reliable message has been lost or repeated either way.
+    fn on_resumed(&mut self, cx: &mut PlayerContext<Self>) -> Result {
+        Ok(())
+    }
+
     /// Runs when play pauses because the store has been failing for `store.pause_after`, and again when it goes on.
     /// Meanwhile input is held, and no timer or `on_tick` runs. By default the client is sent the
     /// [farewell](Self::farewell) for [`Reason::StoreDown`] as the pause begins, and stays connected.

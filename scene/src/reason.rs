@@ -6,7 +6,7 @@ use mapbound_protocol::{Encode, frame};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Reason {
-    /// The client closed the connection, or the link broke.
+    /// The client closed the connection, or the link broke and was not resumed.
     #[error("the connection was closed")]
     Disconnected,
     /// The game called [`Context::kick`](crate::Context::kick) with this text.
@@ -51,6 +51,9 @@ pub enum Reason {
     /// The store is failing.
     #[error("the server cannot save just now; try again later")]
     StoreDown,
+    /// A client asked to resume a session that has ended, or with a token that is wrong or spent.
+    #[error("the session has ended, and cannot be resumed")]
+    NotResumed,
     /// The login picked a map that is not open.
     #[error("there is no such map")]
     UnknownMap,
@@ -128,6 +131,7 @@ impl Reason {
             Self::BadToken => "bad_token",
             Self::UnreadableSave => "unreadable_save",
             Self::StoreDown => "store_down",
+            Self::NotResumed => "not_resumed",
             Self::UnknownMap => "unknown_map",
             Self::MapFull => "map_full",
             Self::MapClosed => "map_closed",

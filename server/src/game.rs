@@ -7,6 +7,7 @@ use crate::protocol::throttle::{LANES, LaneRule};
 use crate::{Cli, Config, Farewell, LoginContext, MapId, Player, Reason, Result, Save, Saved, Scene, Shard, Step};
 use mapbound_scene::host::{self, Factory};
 use std::any::TypeId;
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -25,6 +26,8 @@ pub(crate) struct Parts {
     pub(crate) farewell: fn(&Reason) -> Vec<u8>,
     pub(crate) queued: fn(usize) -> Vec<u8>,
     pub(crate) has_store: bool,
+    /// By path.
+    pub(crate) files: BTreeMap<String, &'static [u8]>,
 }
 
 /// A [`Blueprint`] with its types erased.
@@ -50,6 +53,7 @@ impl<P: Player> Game<P> {
             farewell: Farewell::frames::<P>,
             queued: |place| Farewell::collect(|out| P::queued(place, out)),
             has_store: false,
+            files: BTreeMap::new(),
         };
         Self { parts, player: PhantomData }
     }
@@ -59,6 +63,14 @@ impl<P: Player> Game<P> {
     #[must_use]
     pub fn with_store(mut self) -> Self {
         self.parts.has_store = true;
+        self
+    }
+
+    /// Serves `bytes` at `path` on every WebSocket listener, for a small browser client. `/index.html` is also `/`.
+    /// A page may load only such files, so it holds no inline script or style.
+    #[must_use]
+    pub fn file(mut self, path: &str, bytes: &'static [u8]) -> Self {
+        self.parts.files.insert(format!("/{}", path.trim_start_matches('/')), bytes);
         self
     }
 

@@ -26,6 +26,12 @@ pub struct Stats {
     pub bytes_offered: u64,
     /// What became of those that had to wait.
     pub throttle: crate::protocol::throttle::Counters,
+    /// How often a session that can resume has lost its connection.
+    pub drops: u64,
+    /// How often one has resumed.
+    pub resumes: u64,
+    /// PROXY, TLS and WebSocket handshakes that failed or were refused.
+    pub failed_handshakes: u64,
     /// What only the ENet port has.
     pub enet: EnetStats,
     /// Closed connections, by [`Reason::label`](crate::Reason::label).

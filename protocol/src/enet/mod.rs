@@ -90,6 +90,8 @@ pub struct Settings {
     /// A larger packet from the other end ends the connection. So do unfinished reliable packets that take more than
     /// twice this and 4 MiB, on all channels together.
     pub packet_bytes_max: usize,
+    /// Whether such an [offence](Peer::offence) ends only the input, so that the owner can still say why.
+    pub last_words: bool,
     /// The connection ends after this much silence, or when resends have drawn no acknowledgement for twice as long.
     pub timeout: Duration,
     /// What the other end is asked to send at most, each second. 0 is no limit.
@@ -105,6 +107,7 @@ impl Default for Settings {
             mtu: 1392,
             checksum: false,
             packet_bytes_max: 16 << 20,
+            last_words: false,
             timeout: Duration::from_secs(15),
             incoming_bytes_per_sec: 0,
             outgoing_bytes_per_sec: 0,

@@ -98,7 +98,9 @@ impl Path {
     #[inline]
     pub(super) fn resend_after(&self, attempts: u8) -> u64 {
         let first = self.smoothed.millis + JITTER_MILLIS.max(4.0 * self.smoothed.variance);
-        (first * f32::from(1u16 << (attempts - 1).min(8))).min(RESEND_MILLIS_MAX) as u64
+        // The first guess is long already, and doubling it at once would make a handshake on a lossy link take many seconds.
+        let doublings = attempts.saturating_sub(if self.sampled.is_some() { 1 } else { 6 }).min(8);
+        (first * f32::from(1u16 << doublings)).min(RESEND_MILLIS_MAX) as u64
     }
 
     /// Whether the packet throttle needs a new round trip. One that cannot close needs none.

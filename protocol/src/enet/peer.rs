@@ -43,6 +43,8 @@ pub struct Peer {
     farewell: Option<u32>,
     /// The same number once it has been sent. All else has been acknowledged by then.
     farewell_sent: Option<u32>,
+    last_words: bool,
+    offence: Option<End>,
     /// The latest control commands that changed the bandwidth and the throttle, since they may be overtaken.
     configured: [Option<u16>; 2],
     sender: Sender,
@@ -89,6 +91,8 @@ impl Peer {
             out_of_credit: false,
             farewell: None,
             farewell_sent: None,
+            last_words: settings.last_words,
+            offence: None,
             configured: [None; 2],
             sender: Sender::new(Path::new(terms.throttle)),
             receiver: Receiver::new(settings.packet_bytes_max),
@@ -100,6 +104,12 @@ impl Peer {
     #[inline]
     pub fn state(&self) -> State {
         self.state
+    }
+
+    /// With [`Settings::last_words`], what the other end has done wrong. No packet is delivered after it.
+    #[inline]
+    pub fn offence(&self) -> Option<End> {
+        self.offence
     }
 
     /// The smoothed round-trip time, which is 500 ms until it has been measured.
@@ -174,10 +184,11 @@ impl Peer {
                     Ok(())
                 }
                 _ if command.channel == CONTROL => self.handle_control(command, time, &mut sink),
+                _ if self.offence.is_some() => continue,
                 _ => self.receiver.handle(command, time, &mut self.counters, &mut sink),
             };
             self.heard = now;
-            outcome.unwrap_or_else(|end| self.close(end));
+            outcome.unwrap_or_else(|end| self.end_input(end));
         }
         if let Some(elapsed @ ..0x8000) = echoed.map(|time| (now as u16).wrapping_sub(time)) {
             self.sender.path.handle_sample(now, elapsed);
@@ -188,7 +199,7 @@ impl Peer {
     /// Gives `sink` what was held back during a pause, until it returns `false` again.
     pub fn resume(&mut self, mut sink: impl FnMut(Packet) -> bool) {
         if !matches!(self.state, State::Closed(_)) {
-            self.receiver.resume(&mut sink).unwrap_or_else(|end| self.close(end));
+            self.receiver.resume(&mut sink).unwrap_or_else(|end| self.end_input(end));
         }
     }
 
@@ -323,6 +334,16 @@ impl Peer {
             _ => {}
         }
         Ok(())
+    }
+
+    #[cold]
+    fn end_input(&mut self, end: End) {
+        if self.last_words && !matches!(end, End::Disconnected(_)) {
+            self.offence = Some(end);
+            self.receiver.clear();
+        } else {
+            self.close(end);
+        }
     }
 
     /// Unless the other end has asked for it, it is told.

@@ -31,6 +31,7 @@ struct Run {
 fn settings(rng: &mut Rng) -> Settings {
     let mut rate = || if rng.u8(..4) == 0 { rng.u32(10_000..400_000) } else { 0 };
     Settings {
+        last_words: false,
         incoming_bytes_per_sec: rate(),
         outgoing_bytes_per_sec: rate(),
         channels: [1, 2, 5, 255][rng.usize(..4)],

@@ -3,7 +3,7 @@
 use super::guard::{contain, discard};
 use super::map::Stage;
 use super::{Answer, Body, Call, Cause, Command, Found, Hook, Letter, Notice, Owner, Request, Target};
-use crate::{Failure, PlayerId, Result, Scene, Ticket, TupleError};
+use crate::{Failure, Player, PlayerId, Result, Scene, Ticket, TupleError};
 use std::any::TypeId;
 
 /// Drops an answer that nobody waits for any more. A job's error is logged: it may be a save that failed.
@@ -49,10 +49,18 @@ impl<S: Scene> Stage<S> {
             }
             Body::Answer(ticket, answer) => self.answer(ticket, answer),
             Body::Tuple(ticket, answer) => self.hand_over(ticket, answer),
+            Body::Linked(linked) => letter.to.into_iter().for_each(|id| self.relink(id, linked)),
             Body::End(reason) => self.endings_after_input.extend(letter.to.map(|id| (id, reason))),
         }
         if letter.asker.is_some() || !matches!(outcome, Request::Succeed) {
             self.cx.output.commands.push(Command::Request(outcome, letter.asker));
+        }
+    }
+
+    fn relink(&mut self, id: PlayerId, linked: bool) {
+        match linked {
+            true => self.player_hook(Hook::PlayerResumed, id, |player, cx| player.on_resumed(cx)),
+            false => self.player_hook(Hook::PlayerDropped, id, |player, cx| player.on_dropped(cx)),
         }
     }
 

@@ -78,6 +78,8 @@ pub enum Body {
     Answer(Ticket, Answer),
     /// Answers a request for a tuple.
     Tuple(Ticket, Result<Found, TupleError>),
+    /// The player's client has resumed, or with `false` has dropped.
+    Linked(bool),
     /// Ends the session, after the messages in the same batch.
     End(Reason),
 }

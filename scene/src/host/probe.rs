@@ -38,6 +38,8 @@ hooks! {
     PlayerMessage => "Player::on_message",
     PlayerTick => "Player::on_tick",
     PlayerLeave => "Player::on_leave",
+    PlayerDropped => "Player::on_dropped",
+    PlayerResumed => "Player::on_resumed",
     PlayerPause => "Player::on_pause",
     Save => "saving",
     PlayerRestart => "Player::on_map_restart",

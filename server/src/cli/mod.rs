@@ -46,6 +46,7 @@ pub struct Cli {
     game: Option<Build>,
     version: Option<&'static str>,
     flags: Vec<Flag>,
+    usual_listeners: Vec<(&'static str, &'static str)>,
     #[cfg(feature = "bots")]
     scenarios: bot::Scenarios,
 }
@@ -59,6 +60,7 @@ impl Cli {
             game: Some(Box::new(|config| Ok(game(config)?.parts))),
             version: None,
             flags: serve::built_in_flags(),
+            usual_listeners: Vec::new(),
             #[cfg(feature = "bots")]
             scenarios: bot::Scenarios::default(),
         }
@@ -73,6 +75,12 @@ impl Cli {
     /// Gives `serve` the flag `--NAME VALUE`, and the variable `MAPBOUND_NAME`, for the setting at `key`.
     pub fn flag(mut self, name: &'static str, value: &'static str, key: &'static str, help: &'static str) -> Self {
         self.flags.push(Flag { name, value, key, help });
+        self
+    }
+
+    /// Has `serve` open this listener too, unless a flag or the config names any: `listen("ws.listen", "127.0.0.1:7080")`.
+    pub fn listen(mut self, key: &'static str, address: &'static str) -> Self {
+        self.usual_listeners.push((key, address));
         self
     }
 
@@ -114,17 +122,16 @@ impl Cli {
     }
 
     fn serve(&mut self, matches: &ArgMatches) -> Result<bool> {
-        let config = serve::config(&self.flags, matches)?;
+        let mut config = serve::config(&self.flags, matches)?;
+        if !config.listeners().iter().any(|(key, ..)| config.is_set(key)) {
+            self.usual_listeners.iter().try_for_each(|(key, address)| config.set(key, address))?;
+        }
         let _logs = Logs::start(&config.settings.log);
         let parts = self.game.take().expect("a command runs once")(&config)?;
         let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        let has_page = parts.files.contains_key("/index.html");
         let shard = Shard::start(parts, &config)?;
-        for (scheme, addresses) in
-            [("tcp", shard.addresses()), ("enet", shard.enet_addresses()), ("linda", shard.linda_addresses())]
-        {
-            // A closed standard output is no reason to stop serving.
-            addresses.iter().for_each(|address| _ = writeln!(std::io::stdout(), "listening on {scheme}://{address}"));
-        }
+        announce(&shard, has_page);
         let (addresses, scene_threads) = (shard.addresses(), config.settings.shard.scene_threads);
         tracing::info!(?addresses, maps = shard.stats().maps.len(), scene_threads, "the shard is running");
         #[cfg(feature = "bots")]
@@ -149,5 +156,20 @@ impl Cli {
         });
         let stopped = shard.wait().inspect_err(|error| tracing::error!("{error:#}"));
         Ok(stopped.inspect(|()| tracing::info!("stopped")).is_ok())
+    }
+}
+
+/// A closed standard output is no reason to stop serving.
+fn announce(shard: &Shard, has_page: bool) {
+    let all = |scheme| shard.addresses_of(scheme).iter();
+    for scheme in ["tcp", "tls", "ws", "wss", "enet", "linda"] {
+        all(scheme).for_each(|address| _ = writeln!(std::io::stdout(), "listening on {scheme}://{address}"));
+    }
+    let pages =
+        [("wss", "https"), ("ws", "http")].into_iter().find_map(|(of, scheme)| Some((scheme, *all(of).next()?)));
+    if let Some((scheme, address)) = pages.filter(|_| has_page) {
+        let host =
+            if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+        _ = writeln!(std::io::stdout(), "play at {scheme}://{host}/");
     }
 }

@@ -6,7 +6,6 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use std::path::PathBuf;
 
 const ENV_PREFIX: &str = "MAPBOUND_";
-const LISTENER_KEYS: [&str; 3] = ["net.listen", "enet.listen", "linda.listen"];
 
 /// A flag, with its environment variable, that stands for one setting.
 pub(super) struct Flag {
@@ -20,6 +19,21 @@ pub(super) fn built_in_flags() -> Vec<Flag> {
     let flag = |name, value, key, help| Flag { name, value, key, help };
     vec![
         flag("listen", "ADDR", "net.listen", "Where to accept TCP clients; may be repeated (default 127.0.0.1:7000)"),
+        flag(
+            "ws",
+            "ADDR",
+            "ws.listen",
+            "Where to accept WebSocket clients, and serve the game's page; may be repeated",
+        ),
+        flag("tls", "ADDR", "tls.listen", "Where to accept TCP clients over TLS; may be repeated"),
+        flag("wss", "ADDR", "tls.ws_listen", "Like --ws, over TLS"),
+        flag(
+            "tls-certificate",
+            "FILE",
+            "tls.certificate",
+            "The certificate chain, in PEM; a new one is picked up while running",
+        ),
+        flag("tls-key", "FILE", "tls.key", "Its private key, in PEM"),
         flag("enet", "ADDR", "enet.listen", "Where to accept ENet clients, on UDP; may be repeated (default: nowhere)"),
         flag("linda", "ADDR", "linda.listen", "Where to serve the tuple space; may be repeated (default: nowhere)"),
         flag("store", "URL", "store.url", "Where a game that saves keeps its data (default sqlite:mapbound.db)"),
@@ -59,7 +73,8 @@ pub(super) fn config(flags: &[Flag], matches: &ArgMatches) -> Result<Config> {
         }
     }
     // Naming any listener opens only those that are named.
-    let listeners = flags.iter().filter(|flag| LISTENER_KEYS.contains(&flag.key));
+    let keys = config.listeners().map(|(key, ..)| key);
+    let listeners = flags.iter().filter(|flag| keys.contains(&flag.key));
     if let Some(named) = listeners.clone().find(|flag| matches.contains_id(flag.name)) {
         listeners.into_iter().try_for_each(|flag| config.set_from(&format!("--{}", named.name), flag.key, "[]"))?;
     }

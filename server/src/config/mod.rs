@@ -10,6 +10,7 @@ pub(crate) use settings::Passwords;
 use serde::de::DeserializeOwned;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 use toml::{Table, Value};
@@ -106,19 +107,40 @@ impl Config {
         Ok(())
     }
 
+    /// Every listener's setting, its addresses, and whether a game's client reaches it in the clear.
+    pub(crate) fn listeners(&self) -> [(&'static str, &[SocketAddr], bool); 6] {
+        let Settings { net, ws, tls, enet, linda, .. } = &self.settings;
+        [
+            ("net.listen", &net.listen, true),
+            ("ws.listen", &ws.listen, true),
+            ("enet.listen", &enet.listen, true),
+            ("tls.listen", &tls.listen, false),
+            ("tls.ws_listen", &tls.ws_listen, false),
+            ("linda.listen", &linda.listen, false),
+        ]
+    }
+
+    pub(crate) fn is_set(&self, key: &str) -> bool {
+        self.origins.contains_key(key)
+    }
+
     /// Refuses listeners that would be of no use, or unsafe.
-    pub(crate) fn check_listeners(&self) -> Result<(), ConfigError> {
-        let Settings { net, enet, linda, .. } = &self.settings;
-        match linda.listen.iter().find(|address| !address.ip().is_loopback()) {
-            Some(open) if linda.secret.is_none() => Err(self.error(
-                "linda.listen",
-                format!("{open} is beyond loopback, so it needs a secret; set `linda.secret` or LINDA_SECRET"),
-            )),
-            _ if net.listen.is_empty() && enet.listen.is_empty() && linda.listen.is_empty() => {
-                Err(self.error("net.listen", "expected an address"))
-            }
-            _ => Ok(()),
+    pub(crate) fn check_listeners(&self, has_accounts: bool) -> Result<(), ConfigError> {
+        for (key, addresses, cleartext) in self.listeners() {
+            let problem = match addresses.iter().find(|address| !address.ip().is_loopback()) {
+                Some(open) if key == "linda.listen" && self.settings.linda.secret.is_none() => {
+                    format!("{open} is beyond loopback, so it needs a secret; set `linda.secret` or LINDA_SECRET")
+                }
+                Some(open) if cleartext && has_accounts && !self.settings.net.allow_cleartext => format!(
+                    "{open} is beyond loopback and is not encrypted, so passwords and tokens could be read on the way; \
+                     use --tls or --wss, or set `net.allow_cleartext = true`"
+                ),
+                _ => continue,
+            };
+            return Err(self.error(key, problem));
         }
+        let has_any = self.listeners().iter().any(|(_, addresses, _)| !addresses.is_empty());
+        if has_any { Ok(()) } else { Err(self.error("net.listen", "expected an address")) }
     }
 
     /// Refuses the sections that nothing reads, which are most likely misspelt.

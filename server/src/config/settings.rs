@@ -1,9 +1,10 @@
 //! The shard's own settings, with their defaults and ranges. `docs/configuration.md` describes each.
 
 use crate::protocol::{enet, linda};
+use ipnet::IpNet;
 use serde::{Deserialize, Deserializer, de};
 use std::collections::BTreeMap;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::time::Duration;
 use tracing_subscriber::filter::Targets;
@@ -28,6 +29,9 @@ macro_rules! section {
 
 section!(Settings {
     net: Net = Net::default(),
+    ws: Ws = Ws::default(),
+    tls: Tls = Tls::default(),
+    resume: Resume = Resume::default(),
     enet: Enet = Enet::default(),
     limits: Limits = Limits::default(),
     throttle: Throttle = Throttle::default(),
@@ -48,6 +52,28 @@ section!(Net {
     flush_interval: Duration = Duration::from_millis(100) => "duration",
     idle_timeout: Duration = Duration::from_secs(120) => "duration",
     close_timeout: Duration = Duration::from_secs(5) => "duration",
+    handshake_timeout: Duration = Duration::from_secs(10) => "duration",
+    proxies: Vec<IpNet> = Vec::new() => "networks",
+    allow_cleartext: bool = false,
+});
+
+section!(Ws {
+    listen: Vec<SocketAddr> = Vec::new() => "addresses",
+    origins: Vec<String> = Vec::new() => "origins",
+});
+
+section!(Tls {
+    listen: Vec<SocketAddr> = Vec::new() => "addresses",
+    ws_listen: Vec<SocketAddr> = Vec::new() => "addresses",
+    certificate: Option<PathBuf> = None,
+    key: Option<PathBuf> = None,
+});
+
+section!(Resume {
+    enabled: bool = true,
+    grace: Duration = Duration::from_secs(60) => "duration",
+    silence: Duration = Duration::from_secs(15) => "duration",
+    replay_bytes_max: usize = MIB => "replay_size",
 });
 
 section!(Enet {
@@ -234,24 +260,56 @@ fn threads<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
     count(input, 1024)
 }
 
-fn addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<SocketAddr>, D::Error> {
+/// A list, or one text with commas. `expected` says what `parse` takes.
+fn list<'de, D: Deserializer<'de>, T>(
+    input: D,
+    expected: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Vec<T>, D::Error> {
     #[derive(Deserialize)]
-    #[serde(untagged, expecting = r#"expected an address such as "127.0.0.1:7000", or a list of them"#)]
+    #[serde(untagged)]
     enum Listed {
         One(String),
         Many(Vec<String>),
     }
-    let texts = match Listed::deserialize(input)? {
+    let texts = match Listed::deserialize(input)
+        .map_err(|_| de::Error::custom(format!("expected {expected}, or a list of them")))?
+    {
         Listed::One(text) => text.split(',').map(str::to_owned).collect(),
         Listed::Many(texts) => texts,
     };
-    let resolve = |text: &String| {
-        let first = text.trim().to_socket_addrs().ok().and_then(|mut found| found.next());
-        first.ok_or_else(|| {
-            de::Error::custom(format!("{text:?} is not an address such as 127.0.0.1:7000 or [::1]:7000"))
-        })
-    };
-    texts.iter().map(resolve).collect()
+    texts
+        .iter()
+        .map(|text| parse(text.trim()).ok_or_else(|| de::Error::custom(format!("{text:?} is not {expected}"))))
+        .collect()
+}
+
+fn addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<SocketAddr>, D::Error> {
+    list(input, "an address such as 127.0.0.1:7000 or [::1]:7000", |text| text.to_socket_addrs().ok()?.next())
+}
+
+fn networks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<IpNet>, D::Error> {
+    let parse = |text: &str| text.parse().ok().or_else(|| text.parse::<IpAddr>().ok().map(IpNet::from));
+    list(input, "an address or a network such as 10.0.0.7 or 10.0.0.0/8", parse)
+}
+
+/// As a browser sends them: in lower case, with no path, and with no port that is the scheme's own.
+fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    list(input, "an origin such as https://example.com, or *", |text| {
+        let text = text.trim_end_matches('/').to_lowercase();
+        let Some((scheme, host)) = text.split_once("://") else {
+            return ["*", "null"].contains(&&*text).then_some(text);
+        };
+        let host = host.strip_suffix(if scheme == "https" { ":443" } else { ":80" }).unwrap_or(host);
+        (!host.is_empty() && !host.contains(['/', '*', ' '])).then(|| format!("{scheme}://{host}"))
+    })
+}
+
+/// A client acknowledges only now and then, so a smaller window would stall.
+fn replay_size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
+    let least = 2 * crate::protocol::control::ACK_EVERY_BYTES as usize;
+    let bytes = count(input, 1 << 40).ok().filter(|&bytes| bytes >= least);
+    bytes.ok_or_else(|| de::Error::custom(format!("expected a whole number from {least} up")))
 }
 
 fn log_level<'de, D: Deserializer<'de>>(input: D) -> Result<Targets, D::Error> {

@@ -64,7 +64,7 @@ impl<N: Net> Hub<N> {
         };
         let bytes = match &letter.body {
             Body::Message(message) => Some(LETTER_BYTES + message.size()),
-            Body::PlayerEvent(_) | Body::SceneEvent { .. } => Some(LETTER_BYTES),
+            Body::PlayerEvent(_) | Body::SceneEvent { .. } | Body::Linked(_) => Some(LETTER_BYTES),
             // The map's own tickets and sessions bound these.
             Body::Answer(..) | Body::Tuple(..) | Body::End(_) => None,
         };
@@ -85,7 +85,7 @@ impl<N: Net> Hub<N> {
 
     fn fail(&mut self, Letter { body, asker, .. }: Letter, failure: Failure) {
         match body {
-            Body::End(_) | Body::Tuple(_, Err(_)) => {}
+            Body::End(_) | Body::Linked(_) | Body::Tuple(_, Err(_)) => {}
             Body::Tuple(_, Ok(found)) => self.tuples.space.restore(found),
             Body::Answer(_, answer) => self.off_reactor(move || report_unheard(answer)),
             Body::Message(_) => self.report(asker, Err(failure)),

@@ -220,6 +220,7 @@ impl<N: Net> Hub<N> {
     }
 
     fn handle_evictions(&mut self) {
+        self.report_relinked();
         while let Some((id, owner, reason)) = self.links.evicted.pop() {
             match owner {
                 Owner::Session(player) => self.end_session(player, reason),

@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(super) struct Session {
     /// It may have closed already.
@@ -108,7 +109,9 @@ impl<N: Net> Hub<N> {
         self.maps.slots[map].stats.players += 1;
         self.maps.notify(map, Notice::Arrive(Arrival { id, state, claims, record, luggage: None }), self.links.now);
         self.sessions.mark_readable(id, &mut self.maps);
-        self.links.set_deadline(connection, self.now() + self.settings.net.idle_timeout);
+        let patience =
+            self.links.silence_allowed(connection).map_or(self.settings.net.idle_timeout, |silence| silence / 2);
+        self.links.set_deadline(connection, self.now() + patience);
         self.links.assign(connection, id, self.maps.slots[map].phase);
         self.set_rate(id, None);
     }
@@ -198,21 +201,47 @@ impl<N: Net> Hub<N> {
         let session = &self.sessions.live[key(player)];
         if let Some(reason) = &session.ending {
             return self.links.close(connection, reason);
+        } else if self.links.is_dropped(connection) {
+            self.links.close(connection, &Reason::Disconnected);
+            return self.end_session(player, Reason::Disconnected);
         }
         let (now, patience) = (self.now(), self.settings.net.idle_timeout);
         let slot = &self.maps.slots[session.map];
         let stuck = slot.tick.is_none() && now - slot.timing.started >= patience;
         self.sessions.mark_readable(player, &mut self.maps);
-        match self.links.peek(connection) {
+        let peeked = self.links.peek(connection).filter(|_| !self.links.is_dropped(connection));
+        let silence = self.links.silence_allowed(connection);
+        match peeked {
             Some((Progress::Ended(reason), _)) => self.end_session(player, reason),
             // Whether the client is still there cannot be told from behind its unread messages.
             Some((Progress::Paused, _)) if stuck => self.end_session(player, Reason::MapStuck),
-            Some((Progress::Paused, _)) => self.links.set_deadline(connection, now + patience),
+            Some((Progress::Paused, _)) => self.links.set_deadline(connection, now + silence.unwrap_or(patience)),
+            Some((Progress::Drained, heard)) if let Some(silence) = silence => self.probe(connection, heard, silence),
             Some((Progress::Drained, heard)) if heard + patience > now => {
                 self.links.set_deadline(connection, heard + patience)
             }
             Some((Progress::Drained, _)) => self.end_session(player, Reason::Idle),
             None => {}
+        }
+    }
+
+    /// Pings a resumable client half-way through its silence, and drops it at the end.
+    fn probe(&mut self, connection: ConnectionId, heard: Duration, silence: Duration) {
+        match [heard + silence / 2, heard + silence] {
+            [half, _] if self.now() < half => self.links.set_deadline(connection, half),
+            [_, end] if self.now() < end => {
+                self.links.set_deadline(connection, end);
+                self.links.ping(connection);
+            }
+            _ => self.links.drop_socket(connection),
+        }
+    }
+
+    /// Tells the maps whose clients have dropped or resumed.
+    pub(super) fn report_relinked(&mut self) {
+        for (player, linked) in self.links.poll_relinked() {
+            self.sessions.mark_readable(player, &mut self.maps);
+            self.redirect(Letter { to: Some(player), body: Body::Linked(linked), asker: None });
         }
     }
 

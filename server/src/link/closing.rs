@@ -48,24 +48,19 @@ impl<N: Net> Links<N> {
         if self.owner(id).is_none_or(|owner| owner == Owner::Closing) {
             return;
         }
+        self.recount(id, |connection| connection.dialogue.iter_mut().for_each(|dialogue| dialogue.end()));
         // Last words do not wait for the rate, and are not charged to the shard's, which would silence the others.
         self.commit(id, usize::MAX);
-        let as_packets = N::carries_packets(&self.table[id].socket);
-        if as_packets {
-            self.commit_packets(id, [(farewell, Delivery::RELIABLE)]);
-        }
+        let told = self.table[id].dialogue.as_ref().filter(|_| *reason != Reason::Disconnected);
+        let close = told.map(|_| super::control::close_frame(reason)).unwrap_or_default();
+        self.commit_runs(id, [farewell, &close].map(|frames| (frames, Delivery::RELIABLE)));
+        let done = self.is_dropped(id) || (*reason == Reason::Disconnected && !self.is_backlogged(id));
         let connection = &mut self.table[id];
         connection.flow = None;
         let owner = std::mem::replace(&mut connection.owner, Owner::Closing);
         self.net.note_close(&mut connection.socket, reason);
         self.stats.inbox_bytes -= connection.inbox.memory();
         connection.inbox.discard();
-        if !connection.mute && !as_packets {
-            self.stats.backlog_bytes -= connection.backlog.memory();
-            connection.backlog.extend(farewell);
-            self.stats.backlog_bytes += connection.backlog.memory();
-        }
-        let done = *reason == Reason::Disconnected && connection.backlog.is_empty();
         self.record(id, owner, reason);
         if done {
             return self.remove(id);
@@ -125,6 +120,7 @@ impl<N: Net> Links<N> {
                 self.set_deadline(id, self.now + STOPPING_LINGER);
             }
         }
+        self.watch_backlog(id);
         let connection = &mut self.table[id];
         if connection.postponed {
             return;
@@ -132,6 +128,7 @@ impl<N: Net> Links<N> {
         for _ in 0..DISCARD_READS_MAX {
             match self.net.read(&mut connection.socket, &mut self.scratch) {
                 Ok(1..) => {}
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return,
                 Ok(0) | Err(_) if connection.mute => return self.remove(id),
                 Ok(0) | Err(_) => return,

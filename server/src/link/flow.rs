@@ -100,7 +100,7 @@ impl<N: Net> Links<N> {
     /// What a session can be sent in a tick of `period`, or `None` if it is no longer throttled. It is asked once a
     /// tick, and each time corrects its guess at a slow link.
     pub(crate) fn room(&mut self, id: ConnectionId, period: Duration) -> Option<Room> {
-        let (clear, connection) = (!self.is_backlogged(id), self.table.get_mut(id)?);
+        let (clear, connection) = (!self.is_held(id), self.table.get_mut(id)?);
         let flow = connection.flow.as_mut()?;
         flow.window = match flow.window {
             None if clear => None,
@@ -145,7 +145,7 @@ impl<N: Net> Links<N> {
     pub(super) fn drain(&mut self, id: ConnectionId) {
         let Some(Connection { flow: Some(flow), .. }) = self.table.get(id) else { return };
         let mut chunk = if flow.window.is_some() { *CHUNK_BYTES.start() } else { *CHUNK_BYTES.end() / 8 };
-        while !self.is_backlogged(id)
+        while !self.is_held(id)
             && let Some(Connection { flow: Some(flow), .. }) = self.table.get_mut(id)
             && !flow.queue.is_empty()
         {
@@ -164,20 +164,15 @@ impl<N: Net> Links<N> {
 
     /// Moves about `bytes` from the queue to the wire, and tells how many it was.
     pub(super) fn commit(&mut self, id: ConnectionId, bytes: usize) -> usize {
-        let connection = &mut self.table[id];
+        let (connection, mut runs) = (&mut self.table[id], Vec::new());
         self.stats.backlog_bytes -= connection.output_memory();
-        let mut packets = N::carries_packets(&connection.socket).then(Vec::new);
         let committed = connection.flow.as_mut().map_or(0, |flow| {
-            let sink = |frames: Vec<u8>, delivery| match &mut packets {
-                Some(packets) => packets.push((frames, delivery)),
-                None => connection.backlog.extend(&frames),
-            };
+            let sink = |frames, delivery| runs.push((frames, delivery));
             flow.queue.pop(bytes, self.now, &self.throttle.policy, &mut self.stats.throttle, sink)
         });
+        runs.iter().for_each(|(frames, delivery)| connection.record(frames, *delivery));
         self.stats.backlog_bytes += connection.output_memory();
-        if let Some(packets) = packets {
-            self.commit_packets(id, packets.iter().map(|(frames, delivery)| (&frames[..], *delivery)));
-        }
+        self.commit_runs(id, runs.iter().map(|(frames, delivery)| (&frames[..], *delivery)));
         committed
     }
 

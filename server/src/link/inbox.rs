@@ -6,16 +6,21 @@
 use super::Ready;
 use crate::Reason;
 use crate::config::Limits;
-use crate::protocol::frame;
+use crate::protocol::control::{self, Control};
+use crate::protocol::{decode, frame};
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 /// How much unused budget a client can save up for a burst.
 const BURST_NANOS: u64 = 1_000_000_000;
 
+const EMPTY_READS_MAX: usize = 4;
+
 /// The input limits, in the form that the hot path wants.
 pub(super) struct Allowance {
     frame_bytes_max: usize,
+    /// `None` if control frames are refused.
+    control_bytes_max: Option<usize>,
     inbox_bytes_max: usize,
     message_nanos: u64,
     kib_nanos: u64,
@@ -25,9 +30,12 @@ pub(super) struct Allowance {
 
 impl Allowance {
     pub(super) fn new(limits: &Limits) -> Self {
+        // The longest is a loose message.
+        let control_bytes_max = control::BODY_BYTES_MAX.max(1 + frame::HEADER_BYTES + limits.frame_bytes_max);
         Self {
             frame_bytes_max: limits.frame_bytes_max,
-            inbox_bytes_max: limits.inbox_bytes_max.max(limits.frame_bytes_max + frame::HEADER_BYTES),
+            control_bytes_max: Some(control_bytes_max),
+            inbox_bytes_max: limits.inbox_bytes_max.max(control_bytes_max + frame::HEADER_BYTES),
             message_nanos: 1_000_000_000 / limits.input_messages_per_sec as u64,
             kib_nanos: 1024 * 1_000_000_000 / limits.input_bytes_per_sec as u64,
             pass_bytes_max: usize::MAX,
@@ -37,7 +45,14 @@ impl Allowance {
     /// No rate, but short passes, so that clients take turns.
     pub(super) fn for_linda(frame_bytes_max: usize) -> Self {
         let inbox_bytes_max = frame_bytes_max + frame::HEADER_BYTES;
-        Self { frame_bytes_max, inbox_bytes_max, message_nanos: 0, kib_nanos: 0, pass_bytes_max: 64 * 1024 }
+        Self {
+            frame_bytes_max,
+            control_bytes_max: None,
+            inbox_bytes_max,
+            message_nanos: 0,
+            kib_nanos: 0,
+            pass_bytes_max: 64 * 1024,
+        }
     }
 
     /// The time that a client's rates need to pay for a frame.
@@ -63,6 +78,10 @@ pub(super) struct Pass<'a> {
     pub(super) now: Duration,
     /// How many more messages are wanted. Keep-alives are not among them.
     pub(super) wanted: usize,
+    /// The bytes of the messages that have been given, apart from loose ones.
+    pub(super) counted: u64,
+    /// The control frames that have been taken.
+    pub(super) controls: &'a mut Vec<Control>,
 }
 
 #[derive(Default)]
@@ -75,9 +94,16 @@ pub(super) struct Inbox {
     /// Readiness is edge-triggered, so this remembers a socket that was not read to its end.
     pub(super) readable: bool,
     pub(super) hangup: bool,
+    /// A frame has been taken, and whether the first was a control frame.
+    opened: Option<bool>,
 }
 
 impl Inbox {
+    /// The inbox for the next socket of the same client.
+    pub(super) fn after(&Self { paid_until_nanos, heard, opened, .. }: &Self) -> Self {
+        Self { paid_until_nanos, heard, opened, ..Self::default() }
+    }
+
     pub(super) fn handle_ready(&mut self, ready: Ready) {
         self.readable |= ready.readable;
         self.hangup |= ready.hangup;
@@ -91,26 +117,33 @@ impl Inbox {
         self.bytes = Vec::new();
     }
 
-    /// Gives `sink` runs of whole frames, headers included, reading as far as `pass` allows.
+    /// Gives `sink` runs of whole frames, headers included, reading as far as `pass` allows. `read` also tells
+    /// whether more may be waiting however little it gave.
     #[inline]
     pub(super) fn drain(
         &mut self,
-        mut pass: Pass,
+        pass: &mut Pass,
         scratch: &mut [u8],
-        mut read: impl FnMut(&mut [u8]) -> io::Result<usize>,
+        mut read: impl FnMut(&mut [u8]) -> (io::Result<usize>, bool),
         mut sink: impl FnMut(&[u8]),
     ) -> Progress {
         let (mut fresh, mut may_read) = (0, pass.allowance.pass_bytes_max);
         loop {
-            let stop = self.cut(&scratch[..fresh], &mut pass, &mut sink);
+            let stop = self.cut(&scratch[..fresh], pass, &mut sink);
             if stop != Progress::Drained || !self.readable {
                 return stop;
             } else if may_read == 0 {
                 return Progress::Paused;
             }
             let room = scratch.len().min(may_read).min(pass.allowance.inbox_bytes_max - self.bytes.len());
-            fresh = match read(&mut scratch[..room]) {
+            let (count, has_more) = read(&mut scratch[..room]);
+            fresh = match count {
                 Ok(count @ 1..) => count,
+                // What it read held no frames. A sender of nothing else gets a few reads a tick.
+                Err(error) if error.kind() == ErrorKind::Interrupted => {
+                    may_read = may_read.min(EMPTY_READS_MAX * room).saturating_sub(room);
+                    0
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     self.readable = false;
                     return Progress::Drained;
@@ -120,7 +153,7 @@ impl Inbox {
             };
             may_read -= fresh;
             // A short read emptied the socket, which saves the call that would say so.
-            self.readable = fresh == room || self.hangup;
+            self.readable = fresh == room || has_more || self.hangup;
         }
     }
 
@@ -141,27 +174,84 @@ impl Inbox {
 
     #[inline]
     fn take(&mut self, bytes: &[u8], pass: &mut Pass, sink: &mut impl FnMut(&[u8])) -> (usize, Progress) {
-        let now_nanos = pass.now.as_nanos() as u64;
         let mut rest = bytes;
+        let stop = loop {
+            match self.take_messages(&mut rest, pass, sink) {
+                Progress::Ended(_) if frame::is_control(rest) => {}
+                stop => break stop,
+            }
+            if let Err(stop) = self.take_control(&mut rest, pass, sink) {
+                break stop;
+            }
+        };
+        (bytes.len() - rest.len(), stop)
+    }
+
+    #[inline]
+    fn take_messages(&mut self, rest: &mut &[u8], pass: &mut Pass, sink: &mut impl FnMut(&[u8])) -> Progress {
+        let bytes = *rest;
         let stop = loop {
             let (body, after) = match frame::split(rest, pass.allowance.frame_bytes_max) {
                 Ok(Some(frame)) => frame,
                 Ok(None) => break Progress::Drained,
                 Err(_) => break Progress::Ended(Reason::BadFrame),
             };
-            self.heard = pass.now;
-            if (pass.wanted == 0 && !body.is_empty()) || self.paid_until_nanos >= now_nanos + BURST_NANOS {
+            if !self.admit(rest.len() - after.len(), !body.is_empty(), pass) {
                 break Progress::Paused;
             }
-            let cost = pass.allowance.cost_nanos(rest.len() - after.len());
-            self.paid_until_nanos = self.paid_until_nanos.max(now_nanos).saturating_add(cost);
-            pass.wanted -= usize::from(!body.is_empty());
-            rest = after;
+            pass.counted += if body.is_empty() { 0 } else { (rest.len() - after.len()) as u64 };
+            *rest = after;
         };
-        let taken = bytes.len() - rest.len();
-        if taken > 0 {
-            sink(&bytes[..taken]);
+        if rest.len() < bytes.len() {
+            self.opened.get_or_insert(false);
+            sink(&bytes[..bytes.len() - rest.len()]);
         }
-        (taken, stop)
+        stop
+    }
+
+    /// Only a client's first frame can make it one that speaks them.
+    fn take_control(
+        &mut self,
+        rest: &mut &[u8],
+        pass: &mut Pass,
+        sink: &mut impl FnMut(&[u8]),
+    ) -> Result<(), Progress> {
+        const BAD: Progress = Progress::Ended(Reason::BadFrame);
+        let bytes_max = pass.allowance.control_bytes_max.filter(|_| self.opened != Some(false)).ok_or(BAD)?;
+        let bytes_max = if self.opened.is_some() { bytes_max } else { control::BODY_BYTES_MAX };
+        let (body, after) = frame::split_any(rest, bytes_max).map_err(|_| BAD)?.ok_or(Progress::Drained)?;
+        let loose = body.strip_prefix(&[control::LOOSE]);
+        let control = match loose.map(|frame| frame::split(frame, pass.allowance.frame_bytes_max)) {
+            Some(Ok(Some(([_, ..], [])))) => None,
+            None if body.len() <= control::BODY_BYTES_MAX => Some(decode(body).map_err(|_| BAD)?),
+            _ => return Err(BAD),
+        };
+        if matches!(control, Some(Control::Hello { .. } | Control::Resume { .. })) != self.opened.is_none() {
+            return Err(BAD);
+        } else if !self.admit(rest.len() - after.len(), loose.is_some(), pass) {
+            return Err(Progress::Paused);
+        }
+        self.opened = Some(true);
+        loose.into_iter().for_each(sink);
+        let stop = match control {
+            Some(Control::Bye) => Err(Progress::Ended(Reason::Disconnected)),
+            Some(Control::Resume { .. }) => Err(Progress::Paused),
+            _ => Ok(()),
+        };
+        pass.controls.extend(control);
+        stop.map(|()| *rest = after)
+    }
+
+    /// Charges for a whole frame, unless it must wait.
+    #[inline]
+    fn admit(&mut self, bytes: usize, is_message: bool, pass: &mut Pass) -> bool {
+        let now_nanos = pass.now.as_nanos() as u64;
+        self.heard = pass.now;
+        if (pass.wanted == 0 && is_message) || self.paid_until_nanos >= now_nanos + BURST_NANOS {
+            return false;
+        }
+        self.paid_until_nanos = self.paid_until_nanos.max(now_nanos).saturating_add(pass.allowance.cost_nanos(bytes));
+        pass.wanted -= usize::from(is_message);
+        true
     }
 }

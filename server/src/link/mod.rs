@@ -4,6 +4,7 @@
 
 mod backlog;
 mod closing;
+mod control;
 mod flow;
 mod inbox;
 mod memory;
@@ -13,11 +14,14 @@ mod send;
 
 pub(crate) use inbox::Progress;
 pub(crate) use net::{Memory, Net, Phase, Ready, Watch};
+pub(crate) use send::SLICES_MAX;
 
 use crate::config::Settings;
 use crate::game::Parts;
+use crate::protocol::control::Control;
 use crate::{PlayerId, Reason, Stats};
 use backlog::Backlog;
+use control::Dialogue;
 use flow::{Flow, Throttle};
 use inbox::{Allowance, Inbox, Pass};
 use mapbound_scene::host::LogGate;
@@ -59,6 +63,8 @@ struct Connection<S> {
     backlog: Backlog,
     /// Only a session that is throttled has one.
     flow: Option<Box<Flow>>,
+    /// Only a client that speaks control frames has one.
+    dialogue: Option<Box<Dialogue>>,
     owner: Owner,
     watch: Watch,
     /// Nothing more can be written: the stream has been finished, or has broken.
@@ -94,6 +100,9 @@ pub(crate) struct Links<N: Net> {
     farewells: Vec<(&'static Reason, Vec<u8>)>,
     closes_logged: BTreeMap<&'static str, LogGate>,
     scratch: Box<[u8]>,
+    /// The control frames of the read that is under way.
+    controls: Vec<Control>,
+    relinked: Vec<(PlayerId, bool)>,
     stopping: bool,
 }
 
@@ -117,6 +126,8 @@ impl<N: Net> Links<N> {
             farewells: Reason::FIXED.iter().map(|reason| (reason, farewell(reason))).collect(),
             closes_logged: BTreeMap::new(),
             scratch: vec![0; 256 * 1024].into(),
+            controls: Vec::new(),
+            relinked: Vec::new(),
             stopping: false,
         }
     }
@@ -133,6 +144,7 @@ impl<N: Net> Links<N> {
             inbox: Inbox::default(),
             backlog: Backlog::default(),
             flow: None,
+            dialogue: None,
             owner: if port == Port::Game { Owner::Login } else { Owner::Linda },
             watch: Watch::default(),
             mute: false,
@@ -175,7 +187,9 @@ impl<N: Net> Links<N> {
     pub(crate) fn peek(&mut self, id: ConnectionId) -> Option<(Progress, Duration)> {
         self.table[id].inbox.readable = true;
         let progress = self.read(id, 0, |_keep_alives| {});
-        self.table.get(id).filter(|it| it.owner != Owner::Closing).map(|it| (progress, it.inbox.heard))
+        let Connection { socket, inbox, .. } = self.table.get_mut(id).filter(|it| it.owner != Owner::Closing)?;
+        inbox.heard = if self.net.take_pinged(socket) { self.now } else { inbox.heard };
+        Some((progress, inbox.heard))
     }
 
     /// Gives the connection to a session, whose input is looked for before the ticks of `phase`.
@@ -213,17 +227,26 @@ impl<N: Net> Links<N> {
     /// Gives `sink` runs of whole frames that hold at most `wanted` messages.
     #[inline]
     pub(crate) fn read(&mut self, id: ConnectionId, wanted: usize, sink: impl FnMut(&[u8])) -> Progress {
-        let (socket, inbox, allowance) = match self.table.get_mut(id) {
-            None | Some(Connection { owner: Owner::Closing, .. }) => return Progress::Drained,
-            Some(Connection { socket, inbox, owner: Owner::Linda, .. }) => (socket, inbox, &self.linda_allowance),
-            Some(Connection { socket, inbox, .. }) => (socket, inbox, &self.allowance),
+        let Some(Connection { socket, inbox, owner, dialogue, .. }) = self.table.get_mut(id) else {
+            return Progress::Drained;
         };
-        let (pass, before) = (Pass { allowance, now: self.now, wanted }, inbox.memory());
+        let allowance = match owner {
+            Owner::Closing => return Progress::Drained,
+            Owner::Linda => &self.linda_allowance,
+            Owner::Login | Owner::Session(_) => &self.allowance,
+        };
+        let (mut pass, before) =
+            (Pass { allowance, now: self.now, wanted, counted: 0, controls: &mut self.controls }, inbox.memory());
         let scratch =
             if N::carries_packets(socket) { &mut self.scratch[..PACKET_READ_BYTES] } else { &mut self.scratch };
-        let read = |buffer: &mut [u8]| self.net.read(socket, buffer).inspect(|&n| self.stats.bytes_in += n as u64);
-        let progress = inbox.drain(pass, scratch, read, sink);
+        let read = |buffer: &mut [u8]| {
+            (self.net.read(socket, buffer).inspect(|&count| self.stats.bytes_in += count as u64), N::has_more(socket))
+        };
+        let (mut progress, counted) = (inbox.drain(&mut pass, scratch, read, sink), pass.counted);
         self.stats.inbox_bytes = self.stats.inbox_bytes + inbox.memory() - before;
+        if dialogue.is_some() || !self.controls.is_empty() {
+            progress = self.converse(id, counted, progress);
+        }
         self.limit_inboxes();
         progress
     }

@@ -10,10 +10,29 @@ pub(crate) trait Net {
     /// One link.
     type Socket;
 
-    /// An error may hold the [`Reason`](crate::Reason) that the link was ended for.
+    /// An error may hold the [`Reason`](crate::Reason) that the link was ended for. `Interrupted` means that what was
+    /// read held nothing for the table.
     fn read(&mut self, socket: &mut Self::Socket, buffer: &mut [u8]) -> io::Result<usize>;
 
     fn write(&mut self, socket: &mut Self::Socket, slices: &[IoSlice]) -> io::Result<usize>;
+
+    /// A link that is never ready, and takes nothing.
+    fn vacant() -> Self::Socket;
+
+    /// Whether more may be read, although the last read gave less than it was asked for.
+    fn has_more(_socket: &Self::Socket) -> bool {
+        false
+    }
+
+    /// Whether the link's own protocol has shown, since this was last asked, that the client is there.
+    fn take_pinged(&mut self, _socket: &mut Self::Socket) -> bool {
+        false
+    }
+
+    /// Writes some of what a busy stream holds, and tells whether it could.
+    fn flush(&mut self, _socket: &mut Self::Socket) -> bool {
+        false
+    }
 
     /// Whether it is written with [`send_packets`](Self::send_packets) instead.
     fn carries_packets(_socket: &Self::Socket) -> bool {

@@ -1,13 +1,15 @@
 //! Writes to connections: straight from a tick's buffers if the socket takes it, and later if not.
 
-use super::{Connection, ConnectionId, Links, Net, Owner, Watch};
+use super::{Connection, ConnectionId, Flow, Links, Net, Owner, Watch};
 use crate::config::Settings;
+use crate::protocol::enet::Bytes;
+use crate::protocol::{Delivery, frame};
 use crate::{Reason, Stats};
 use mapbound_scene::host::Parcel;
 use std::io::{ErrorKind, IoSlice};
 
 /// The most slices in one write. A parcel in more is copied together.
-const SLICES_MAX: usize = 8;
+pub(crate) const SLICES_MAX: usize = 8;
 
 /// Below this size, copying slices together costs less than having the kernel walk them.
 const COPY_BYTES_MAX: usize = 4096;
@@ -23,9 +25,8 @@ impl<N: Net> Links<N> {
             (count, total) = (count + 1, total + slice.len());
         }
         self.stats.bytes_offered += total as u64;
-        if let Some(flow) = &mut connection.flow
-            && !(flow.queue.is_empty() && self.throttle.credit(flow, self.now) >= total)
-        {
+        let is_short = |flow: &mut Box<Flow>| !flow.queue.is_empty() || self.throttle.credit(flow, self.now) < total;
+        if connection.is_blocked(&self.settings) || connection.flow.as_mut().is_some_and(is_short) {
             return self.enqueue(id, parcel.frames());
         } else if N::carries_packets(&connection.socket) {
             return self.send_parcel_as_packets(id, parcel, total);
@@ -38,9 +39,17 @@ impl<N: Net> Links<N> {
             write(&[IoSlice::new(joined)])
         };
         if written < total {
-            self.keep_rest(id, parcel, written);
-        } else if let Some(flow) = &mut connection.flow {
-            self.throttle.spend(flow, total);
+            return self.keep_rest(id, parcel, written);
+        }
+        connection.flow.iter_mut().for_each(|flow| self.throttle.spend(flow, total));
+        let busy = self.net.is_busy(&connection.socket);
+        if connection.dialogue.is_some() {
+            self.recount(id, |connection| {
+                parcel.slices().for_each(|frames| connection.record(frames, Delivery::RELIABLE))
+            });
+        }
+        if busy {
+            self.watch_backlog(id);
         }
     }
 
@@ -50,8 +59,9 @@ impl<N: Net> Links<N> {
         let (connection, mut frames, mut committed) = (&mut self.table[id], parcel.frames(), 0);
         self.stats.backlog_bytes -= connection.output_memory();
         while committed < written
-            && let Some((frame, _)) = frames.next()
+            && let Some((frame, delivery)) = frames.next()
         {
+            connection.record(frame, delivery);
             connection.backlog.extend(frame.get(written - committed..).unwrap_or_default());
             committed += frame.len();
         }
@@ -63,22 +73,57 @@ impl<N: Net> Links<N> {
     /// Sends whole frames to a connection that has no session, and so no throttle.
     pub(crate) fn send(&mut self, id: ConnectionId, frames: &[u8]) {
         let Some(connection) = self.table.get_mut(id).filter(|it| it.is_heard() && !frames.is_empty()) else { return };
-        if N::carries_packets(&connection.socket) {
-            return self.send_as_packets(id, frames);
+        if N::carries_packets(&connection.socket) || connection.dialogue.is_some() {
+            self.recount(id, |connection| connection.record(frames, Delivery::RELIABLE));
+            return self.send_uncounted(id, [(frames, Delivery::RELIABLE)]);
         }
         let rest = &frames[connection.write_ahead(&mut self.net, &mut self.stats, &[IoSlice::new(frames)])..];
+        if !rest.is_empty() || self.net.is_busy(&connection.socket) {
+            self.send_uncounted(id, [(rest, Delivery::RELIABLE)]);
+        }
+    }
+
+    /// Commits bytes that pass the throttle and are not kept for a resume, unless the client is too far behind.
+    pub(super) fn send_uncounted<'a>(
+        &mut self,
+        id: ConnectionId,
+        runs: impl IntoIterator<Item = (&'a [u8], Delivery)>,
+    ) {
+        let Some(connection) = self.table.get(id).filter(|it| it.is_heard()) else { return };
         let Settings { linda, limits, .. } = &self.settings;
         let bytes_max =
             if connection.owner == Owner::Linda { linda.backlog_bytes_max } else { limits.backlog_bytes_max };
-        if connection.backlog.len() >= bytes_max {
-            self.evict(id, Reason::SlowReader);
-        } else if !rest.is_empty() && !connection.mute {
-            self.stats.backlog_bytes -= connection.output_memory();
-            connection.backlog.extend(rest);
-            self.stats.backlog_bytes += connection.output_memory();
-            self.watch_backlog(id);
-            self.limit_backlogs();
+        if connection.backlog.len() + self.net.memory_of(&connection.socket).output >= bytes_max {
+            return self.evict(id, Reason::SlowReader);
         }
+        let writes = connection.dialogue.is_some() && connection.backlog.is_empty();
+        self.commit_runs(id, runs);
+        if writes {
+            self.write_backlog(id);
+        }
+        self.watch_backlog(id);
+        self.limit_backlogs();
+    }
+
+    /// Gives runs of frames to the link, or to its backlog, however busy it is.
+    pub(super) fn commit_runs<'a>(&mut self, id: ConnectionId, runs: impl IntoIterator<Item = (&'a [u8], Delivery)>) {
+        if N::carries_packets(&self.table[id].socket) {
+            let mut frames =
+                runs.into_iter().flat_map(|(run, delivery)| frame::each(run).map(move |it| (it, delivery)));
+            let sent = self.net.send_packets(&mut self.table[id].socket, &mut frames, true, Bytes::copy_from_slice);
+            self.stats.bytes_out += sent as u64;
+        } else if !self.table[id].mute {
+            self.recount(id, |connection| runs.into_iter().for_each(|(run, _)| connection.backlog.extend(run)));
+        }
+    }
+
+    /// Makes a change to what a connection holds for output, and counts its memory.
+    #[inline]
+    pub(super) fn recount<T>(&mut self, id: ConnectionId, change: impl FnOnce(&mut Connection<N::Socket>) -> T) -> T {
+        let connection = &mut self.table[id];
+        let (before, outcome) = (connection.output_memory(), change(connection));
+        self.stats.backlog_bytes = self.stats.backlog_bytes + connection.output_memory() - before;
+        outcome
     }
 
     pub(crate) fn sent_bytes(&self, id: ConnectionId) -> u64 {
@@ -95,12 +140,17 @@ impl<N: Net> Links<N> {
         self.table.get(id).is_some_and(|it| !it.backlog.is_empty() || self.net.is_busy(&it.socket))
     }
 
+    /// Whether nothing more should be committed for now.
+    pub(super) fn is_held(&self, id: ConnectionId) -> bool {
+        self.is_backlogged(id) || self.table.get(id).is_some_and(|it| it.is_blocked(&self.settings))
+    }
+
     /// Writes as much of what is waiting as the socket takes.
     pub(super) fn flush(&mut self, id: ConnectionId) {
-        let Some(Connection { owner, deadline, socket, .. }) = self.table.get(id) else { return };
+        let Some(Connection { owner, deadline, socket, .. }) = self.table.get_mut(id) else { return };
         // A Linda client that has been answered has a deadline only while it is being closed.
         let ending = *owner == Owner::Closing || (*owner == Owner::Linda && self.deadlines.contains(&(*deadline, id)));
-        let progress = N::carries_packets(socket) || self.write_backlog(id) > 0;
+        let progress = N::carries_packets(socket) || self.net.flush(socket) | (self.write_backlog(id) > 0);
         if progress && ending && !self.stopping {
             self.set_deadline(id, self.now + self.settings.net.close_timeout);
         }
@@ -138,7 +188,20 @@ impl<N: Net> Links<N> {
 impl<S> Connection<S> {
     /// The memory of what waits to be written.
     pub(super) fn output_memory(&self) -> usize {
-        self.backlog.memory() + self.flow.as_ref().map_or(0, |flow| flow.queue.memory())
+        self.backlog.memory()
+            + self.flow.as_ref().map_or(0, |flow| flow.queue.memory())
+            + self.dialogue.as_ref().map_or(0, |it| it.memory())
+    }
+
+    #[inline]
+    pub(super) fn record(&mut self, frames: &[u8], delivery: Delivery) {
+        self.dialogue.iter_mut().for_each(|dialogue| dialogue.record(frames, delivery));
+    }
+
+    /// Whether it waits for its client to acknowledge, or to come back.
+    #[inline]
+    fn is_blocked(&self, settings: &Settings) -> bool {
+        self.dialogue.as_ref().is_some_and(|dialogue| dialogue.is_blocked(settings.resume.replay_bytes_max))
     }
 
     pub(super) fn is_heard(&self) -> bool {
@@ -153,7 +216,8 @@ impl<S> Connection<S> {
         }
         let written = net.write(&mut self.socket, slices).unwrap_or_else(|error| {
             // A broken link ends the session by way of the input, after the frames that did arrive.
-            self.mute = error.kind() != ErrorKind::WouldBlock;
+            // One that can resume loses nothing meanwhile.
+            self.mute = error.kind() != ErrorKind::WouldBlock && !self.dialogue.as_ref().is_some_and(|it| it.resumable);
             0
         });
         self.sent_bytes += written as u64;
@@ -163,13 +227,16 @@ impl<S> Connection<S> {
     }
 }
 
-/// Copies as much of `slices` as fits into `buffer`.
-fn join<'a, 'b>(slices: impl Iterator<Item = &'a [u8]>, buffer: &'b mut [u8]) -> &'b [u8] {
+/// Copies as many of `slices` as fit into `buffer`. If the first does not, it is that one alone.
+fn join<'a>(slices: impl Iterator<Item = &'a [u8]>, buffer: &'a mut [u8]) -> &'a [u8] {
     let mut filled = 0;
     for slice in slices {
-        let count = slice.len().min(buffer.len() - filled);
-        buffer[filled..filled + count].copy_from_slice(&slice[..count]);
-        filled += count;
+        match buffer.get_mut(filled..filled + slice.len()) {
+            Some(room) => room.copy_from_slice(slice),
+            None if filled == 0 => return slice,
+            None => break,
+        }
+        filled += slice.len();
     }
     &buffer[..filled]
 }

@@ -1,5 +1,6 @@
 //! Starts every thread of a shard. Only this module touches sockets and clocks.
 
+mod door;
 mod enet;
 mod listeners;
 mod os;
@@ -7,10 +8,10 @@ mod pool;
 mod reactor;
 mod scene_threads;
 mod sockets;
+mod stream;
 
 use crate::game::Parts;
 use crate::hub::Hub;
-use crate::link::Port;
 use crate::{Config, Result, Stats};
 use anyhow::anyhow;
 use listeners::Listeners;
@@ -18,6 +19,7 @@ use pool::Pool;
 use reactor::{Notice, Postbox, Reactor, WAKER};
 use scene_threads::SceneThreads;
 use sockets::Sockets;
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::thread::JoinHandle;
@@ -29,20 +31,20 @@ const SPARE_DESCRIPTORS: u64 = 256;
 /// A running shard, from [`Game::start`](crate::Game::start). Dropping it stops it.
 #[derive(Debug)]
 pub struct Shard {
-    addresses: Vec<SocketAddr>,
-    enet_addresses: Vec<SocketAddr>,
-    linda_addresses: Vec<SocketAddr>,
+    /// By scheme.
+    addresses: BTreeMap<&'static str, Vec<SocketAddr>>,
     postbox: Postbox,
     reactor: Option<JoinHandle<Result>>,
 }
 
 impl Shard {
-    pub(crate) fn start(parts: Parts, config: &Config) -> Result<Self> {
+    pub(crate) fn start(mut parts: Parts, config: &Config) -> Result<Self> {
         let settings = &config.settings;
-        config.check_listeners()?;
+        config.check_listeners(parts.has_store)?;
+        let files = std::mem::take(&mut parts.files);
         raise_descriptor_limit(settings.limits.connections_max as u64);
         let sockets = Sockets::new(settings)?;
-        let enet_addresses = sockets.enet.addresses()?;
+        let mut addresses = BTreeMap::from([("enet", sockets.enet.addresses()?)]);
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
@@ -50,8 +52,11 @@ impl Shard {
         let store_threads = usize::from(storage.is_some());
         storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
         let mut hub = Hub::new(sockets, parts, config, fastrand::u64(..), storage)?;
-        let listeners = Listeners::bind(settings, hub.net().prompt.registry())?;
-        let (addresses, linda_addresses) = (listeners.addresses(Port::Game)?, listeners.addresses(Port::Linda)?);
+        let listeners = Listeners::bind(config, files, hub.net().prompt.registry(), &postbox)?;
+        listeners
+            .addresses()?
+            .into_iter()
+            .for_each(|(scheme, address)| addresses.entry(scheme).or_default().push(address));
         let reactor = Reactor {
             hub,
             listeners,
@@ -68,28 +73,27 @@ impl Shard {
             started: Instant::now(),
             give_up_at: None,
         };
-        Ok(Self {
-            addresses,
-            enet_addresses,
-            linda_addresses,
-            postbox,
-            reactor: Some(spawn("reactor".into(), move || reactor.run())?),
-        })
+        Ok(Self { addresses, postbox, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
     }
 
     /// Where it listens, in the order of `net.listen`, with the port that was picked for each port 0.
     pub fn addresses(&self) -> &[SocketAddr] {
-        &self.addresses
+        self.addresses_of("tcp")
+    }
+
+    /// The same for the listeners of any scheme: `tcp`, `tls`, `ws`, `wss`, `enet` or `linda`.
+    pub fn addresses_of(&self, scheme: &str) -> &[SocketAddr] {
+        self.addresses.get(scheme).map_or(&[], Vec::as_slice)
     }
 
     /// Where it listens for ENet, in the order of `enet.listen`.
     pub fn enet_addresses(&self) -> &[SocketAddr] {
-        &self.enet_addresses
+        self.addresses_of("enet")
     }
 
     /// Where it serves the tuple space, in the order of `linda.listen`.
     pub fn linda_addresses(&self) -> &[SocketAddr] {
-        &self.linda_addresses
+        self.addresses_of("linda")
     }
 
     /// Asks the reactor for its figures.

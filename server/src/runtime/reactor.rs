@@ -23,6 +23,8 @@ const COLLECT_AFTER: Duration = Duration::from_millis(5);
 
 pub(super) enum Notice {
     Done(Done),
+    /// A client is through its handshakes.
+    Enter(Box<super::door::Visitor>),
     Stats(Sender<Stats>),
     Stop,
 }
@@ -97,7 +99,14 @@ impl Reactor {
         for _ in 0..self.notices.len() {
             match self.notices.try_recv() {
                 Ok(Notice::Done(done)) => self.hub.handle_done(done),
-                Ok(Notice::Stats(reply)) => _ = reply.send(self.hub.stats()),
+                Ok(Notice::Enter(visitor)) if !self.hub.is_stopping() => {
+                    self.hub.handle_accept(visitor.stream.into(), visitor.address, Port::Game);
+                }
+                Ok(Notice::Enter(_)) => {}
+                Ok(Notice::Stats(reply)) => {
+                    let failed_handshakes = self.listeners.door.as_ref().map_or(0, |door| door.failures());
+                    _ = reply.send(Stats { failed_handshakes, ..self.hub.stats() });
+                }
                 Ok(Notice::Stop) => self.stop(now),
                 Err(_) => break,
             }
@@ -115,6 +124,7 @@ impl Reactor {
             }
         }
         self.listeners.accept_due(now, |socket, address, port| self.hub.handle_accept(socket, address, port));
+        std::mem::take(&mut self.hub.net().fresh).into_iter().for_each(|ready| self.hub.handle_ready(ready));
         self.serve_enet();
         self.read_clock();
         self.hub.handle_time();

@@ -4,11 +4,12 @@
 //! poller of its map's phase, which is asked just before that phase ticks, so its packets wake nobody.
 
 use super::enet::Enet;
+use super::stream::{self, JOINED_BYTES_MAX, Stream};
 use crate::config::Settings;
 use crate::link::{ConnectionId, Memory, Net, Phase, Port, Ready, Watch};
 use crate::protocol::Delivery;
 use crate::protocol::enet::{Bytes, PeerKey};
-use crate::{Result, Stats};
+use crate::{Reason, Result, Stats};
 use anyhow::Context as _;
 use mio::event::Event;
 use mio::net::{TcpListener, TcpStream};
@@ -16,7 +17,7 @@ use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Registry, Token};
 use slotmap::{Key, KeyData};
 use socket2::{Domain, SockRef, TcpKeepalive, Type};
-use std::io::{self, IoSlice, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, Read};
 use std::net::{Shutdown, SocketAddr};
 use std::os::fd::AsRawFd;
 use std::time::Duration;
@@ -26,32 +27,59 @@ pub(super) struct Sockets {
     pub(super) enet: Enet,
     phases: Vec<Poll>,
     events: Events,
+    /// Streams that have just come, whose layers may hold input that no poller knows of.
+    pub(super) fresh: Vec<Ready>,
+    /// What the streams hold for their sockets.
+    unsent_bytes: usize,
+    joined: Vec<u8>,
 }
 
 pub(super) enum Socket {
     Tcp(TcpStream, Option<Watch>),
+    Stream(Box<Stream>),
     Enet(PeerKey),
+    Vacant,
 }
 
 impl Sockets {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
         let poller = || Poll::new().context("cannot make the pollers");
         let (prompt, phases) = (poller()?, (0..Phase::COUNT).map(|_| poller()).collect::<Result<_>>()?);
-        Ok(Self { enet: Enet::bind(settings, prompt.registry())?, prompt, phases, events: Events::with_capacity(1024) })
+        Ok(Self {
+            enet: Enet::bind(settings, prompt.registry())?,
+            prompt,
+            phases,
+            events: Events::with_capacity(1024),
+            fresh: Vec::new(),
+            unsent_bytes: 0,
+            joined: Vec::with_capacity(JOINED_BYTES_MAX),
+        })
+    }
+
+    /// Uses a stream, and counts what it then holds.
+    #[inline]
+    fn on<T>(&mut self, stream: &mut Stream, act: impl FnOnce(&mut Stream, &mut Vec<u8>) -> T) -> T {
+        let (before, outcome) = (stream.pipe.memory(), act(stream, &mut self.joined));
+        self.unsent_bytes = self.unsent_bytes + stream.pipe.memory() - before;
+        outcome
     }
 }
 
-impl Socket {
-    pub(super) fn tcp(stream: TcpStream, port: Port) -> Self {
-        // These fail only on a connection that is already dead, which its first read will show.
-        _ = stream.set_nodelay(true);
-        _ = super::os::limit_unsent(&SockRef::from(&stream));
-        if port == Port::Linda {
-            // These clients may wait in silence for ever, so only the kernel can find one whose host has gone.
-            let probes = TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(10));
-            _ = SockRef::from(&stream).set_tcp_keepalive(&probes.with_retries(3));
-        }
-        Self::Tcp(stream, None)
+impl From<Stream> for Socket {
+    /// One that only had a PROXY header is plain from now on.
+    fn from(stream: Stream) -> Self {
+        if stream.is_plain() { Self::Tcp(stream.pipe.tcp, None) } else { Self::Stream(Box::new(stream)) }
+    }
+}
+
+/// These fail only on a connection that is already dead, which its first read will show.
+pub(super) fn tune(stream: &TcpStream, port: Port) {
+    _ = stream.set_nodelay(true);
+    _ = super::os::limit_unsent(&SockRef::from(stream));
+    if port == Port::Linda {
+        // These clients may wait in silence for ever, so only the kernel can find one whose host has gone.
+        let probes = TcpKeepalive::new().with_time(Duration::from_secs(30)).with_interval(Duration::from_secs(10));
+        _ = SockRef::from(stream).set_tcp_keepalive(&probes.with_retries(3));
     }
 }
 
@@ -94,15 +122,40 @@ impl Net for Sockets {
         match socket {
             Socket::Tcp(stream, _) => stream.read(buffer),
             Socket::Enet(key) => self.enet.read(*key, buffer),
+            Socket::Stream(stream) => self.on(stream, |stream, _| stream.read(buffer)),
+            Socket::Vacant => Err(ErrorKind::WouldBlock.into()),
         }
     }
 
     #[inline]
     fn write(&mut self, socket: &mut Socket, slices: &[IoSlice]) -> io::Result<usize> {
-        let Socket::Tcp(stream, _) = socket else { unreachable!("only a stream is written") };
-        match slices {
-            [one] => stream.write(one),
-            many => SockRef::from(&*stream).send_vectored_with_flags(many, super::os::SEND_FLAGS),
+        match socket {
+            Socket::Tcp(tcp, _) => stream::send(tcp, slices),
+            Socket::Stream(stream) => self.on(stream, |stream, joined| stream.write(slices, joined)),
+            Socket::Enet(_) | Socket::Vacant => Err(ErrorKind::WouldBlock.into()),
+        }
+    }
+
+    fn vacant() -> Socket {
+        Socket::Vacant
+    }
+
+    #[inline]
+    fn has_more(socket: &Socket) -> bool {
+        matches!(socket, Socket::Stream(stream) if stream.has_more())
+    }
+
+    fn take_pinged(&mut self, socket: &mut Socket) -> bool {
+        if let Socket::Stream(stream) = socket { stream.take_pinged() } else { false }
+    }
+
+    fn flush(&mut self, socket: &mut Socket) -> bool {
+        if let Socket::Stream(stream) = socket { self.on(stream, |stream, _| stream.flush()) } else { false }
+    }
+
+    fn note_close(&mut self, socket: &mut Socket, reason: &Reason) {
+        if let Socket::Stream(stream) = socket {
+            stream.note_close(reason);
         }
     }
 
@@ -125,17 +178,22 @@ impl Net for Sockets {
 
     #[inline]
     fn is_busy(&self, socket: &Socket) -> bool {
-        matches!(socket, Socket::Enet(key) if self.enet.is_busy(*key))
+        match socket {
+            Socket::Tcp(..) | Socket::Vacant => false,
+            Socket::Stream(stream) => !stream.pipe.is_clear(),
+            Socket::Enet(key) => self.enet.is_busy(*key),
+        }
     }
 
     #[inline]
     fn memory(&self) -> Memory {
-        self.enet.memory
+        Memory { output: self.enet.memory.output + self.unsent_bytes, ..self.enet.memory }
     }
 
     fn memory_of(&self, socket: &Socket) -> Memory {
         match socket {
-            Socket::Tcp(..) => Memory::default(),
+            Socket::Tcp(..) | Socket::Vacant => Memory::default(),
+            Socket::Stream(stream) => Memory { input: 0, output: stream.pipe.memory() },
             Socket::Enet(key) => self.enet.memory_of(*key),
         }
     }
@@ -144,23 +202,41 @@ impl Net for Sockets {
         match socket {
             Socket::Tcp(stream, _) => _ = stream.shutdown(Shutdown::Write),
             Socket::Enet(key) => return self.enet.finish(*key),
+            Socket::Stream(stream) => return self.on(stream, |stream, _| stream.finish()),
+            Socket::Vacant => {}
         }
         true
     }
 
     fn close(&mut self, socket: Socket) {
-        if let Socket::Enet(key) = socket {
-            self.enet.close(key);
+        match socket {
+            Socket::Enet(key) => self.enet.close(key),
+            Socket::Stream(mut stream) => {
+                self.unsent_bytes -= stream.pipe.memory();
+                stream.finish();
+            }
+            Socket::Tcp(..) | Socket::Vacant => {}
         }
     }
 
     fn add_to(&self, stats: &mut Stats) {
+        stats.backlog_bytes += self.unsent_bytes;
         self.enet.add_to(stats);
     }
 
     fn watch(&mut self, socket: &mut Socket, id: ConnectionId, watch: Watch) -> io::Result<()> {
         let (fd, old) = match socket {
             Socket::Tcp(stream, old) => (stream.as_raw_fd(), old.replace(watch)),
+            Socket::Stream(stream) => {
+                self.fresh.extend(stream.watch.is_none().then_some(Ready {
+                    id,
+                    readable: true,
+                    hangup: false,
+                    writable: false,
+                }));
+                (stream.pipe.tcp.as_raw_fd(), stream.watch.replace(watch))
+            }
+            Socket::Vacant => return Ok(()),
             Socket::Enet(key) => {
                 self.enet.watch(*key, id, watch);
                 return Ok(());

@@ -102,6 +102,10 @@ impl Net for Wire {
         Ok(written)
     }
 
+    fn vacant() -> Socket {
+        Socket(Rc::new(RefCell::new(Pipe { window: Some(0), ..Pipe::default() })))
+    }
+
     fn note_close(&mut self, socket: &mut Socket, reason: &Reason) {
         socket.0.borrow_mut().close_reason = Some(reason.clone());
     }

@@ -63,7 +63,7 @@ fn a_packet_over_the_frame_limit_closes_its_sender_alone() {
         ann.say(&line(0, bytes - 2));
         ann.expect_lines(1, bytes - 2);
         ann.say(&line(0, bytes - 1));
-        assert_eq!(ann.hear(), Heard::End);
+        ann.expect_farewell(mapbound::Reason::BadFrame);
         await_events(&lab, "Player::on_leave ann bad_frame", 1);
         bob.round_trip();
         server.await_stats("the close", |stats| stats.connections == 1);

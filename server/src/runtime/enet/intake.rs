@@ -3,7 +3,7 @@
 //! It plays the part of a socket's receive buffer. When it is full the peer pauses, which slows the sender.
 
 use crate::protocol::enet::Packet;
-use crate::protocol::frame;
+use crate::protocol::{control, frame};
 
 /// An intake that has been emptied keeps this much room.
 const KEPT_BYTES: usize = 128;
@@ -16,6 +16,8 @@ pub(super) struct Intake {
     /// What came on other channels than 0 during the login, whose own messages it may have overtaken.
     ahead: Vec<u8>,
     logged_in: bool,
+    /// Whether its first packet was a control frame. To a plain client, that channel is like any other.
+    controlled: Option<bool>,
 }
 
 impl Intake {
@@ -33,9 +35,20 @@ impl Intake {
 
     #[inline]
     pub(super) fn push(&mut self, Packet { channel, data, .. }: Packet) {
-        let frames = if self.logged_in || channel == 0 { &mut self.frames } else { &mut self.ahead };
+        let controlled = *self.controlled.get_or_insert(channel == control::CHANNEL);
+        let is_control = controlled && channel == control::CHANNEL;
+        let frames = if self.logged_in || channel == 0 || is_control { &mut self.frames } else { &mut self.ahead };
         frames.reserve(frame::HEADER_BYTES + data.len());
-        frames.extend_from_slice(&(data.len() as u32).to_be_bytes());
+        // Only channel 0 has one order that both ends can count.
+        if controlled && !is_control && channel != 0 && !data.is_empty() {
+            frames.extend_from_slice(&control::header(1 + frame::HEADER_BYTES + data.len()));
+            frames.push(control::LOOSE);
+        }
+        frames.extend_from_slice(&if is_control {
+            control::header(data.len())
+        } else {
+            (data.len() as u32).to_be_bytes()
+        });
         frames.extend_from_slice(data);
     }
 

@@ -11,8 +11,8 @@ pub(super) use udp::UDP;
 use super::os::Route;
 use crate::config::Settings;
 use crate::link::{ConnectionId, Memory, Phase, Ready, Watch};
-use crate::protocol::enet::{self, Bytes, End, Fault, Host, PeerKey, SendError, State};
-use crate::protocol::{Delivery, frame};
+use crate::protocol::enet::{self, Bytes, Fault, Host, PeerKey, SendError, State};
+use crate::protocol::{Delivery, control, frame};
 use crate::{Reason, Result, Stats};
 use intake::Intake;
 use mapbound_scene::host::LogGate;
@@ -61,7 +61,7 @@ pub(super) struct Enet {
 impl Enet {
     pub(super) fn bind(Settings { enet, limits, .. }: &Settings, registry: &Registry) -> Result<Self> {
         let (mtu, timeout, packet_bytes_max) = (enet.mtu, enet.timeout, limits.frame_bytes_max);
-        let settings = enet::Settings { mtu, timeout, packet_bytes_max, ..enet::Settings::default() };
+        let settings = enet::Settings { mtu, timeout, packet_bytes_max, last_words: true, ..enet::Settings::default() };
         // The keys of a `RandomState` come from the system's secure source.
         let [high, low] = [0u8, 1].map(|half| u128::from(RandomState::new().hash_one(half)));
         Ok(Self {
@@ -130,7 +130,7 @@ impl Enet {
         let outcome = match peer.state() {
             _ if count > 0 => Ok(count),
             _ if client.overfed => Err(io::Error::other(Reason::SlowReader)),
-            State::Closed(End::TooLarge | End::BadFragments) => Err(io::Error::other(Reason::BadFrame)),
+            _ if peer.offence().is_some() => Err(io::Error::other(Reason::BadFrame)),
             State::Closed(_) => Ok(0),
             // ENet's own pings do the work of keep-alives.
             _ if served && buffer.len() >= frame::HEADER_BYTES => {
@@ -164,6 +164,7 @@ impl Enet {
             _ = (all || burst.has_room())
                 && frames.all(|(frame, delivery)| {
                     let (channel, mode) = enet::route(delivery, burst.channels());
+                    let channel = if frame::is_control(frame) { control::CHANNEL } else { channel };
                     failure = burst.send_shared(channel, mode, &frame[frame::HEADER_BYTES..], &keep).err();
                     bytes += frame.len();
                     failure.is_none() && (all || burst.has_room())
@@ -220,7 +221,7 @@ impl Enet {
                 && let Some((id, _)) = client.watch.filter(|(_, watch)| watch.phase == Some(phase))
             {
                 client.listed = false;
-                each(Ready { id, readable: true, hangup: matches!(peer.state(), State::Closed(_)), writable: false });
+                each(Ready { id, readable: true, hangup: has_hung_up(peer), writable: false });
             }
         }
     }
@@ -246,7 +247,7 @@ impl Enet {
         let Some((id, watch)) = client.watch else {
             return self.accepted.extend((!std::mem::replace(&mut client.accepted, true)).then_some((key, address)));
         };
-        let hangup = matches!(peer.state(), State::Closed(_));
+        let hangup = has_hung_up(peer);
         let readable = hangup || !client.intake.is_empty();
         if let Some(phase) = watch.phase.filter(|_| readable && !client.listed) {
             client.listed = true;
@@ -280,6 +281,10 @@ impl Enet {
         (client.intake, client.overfed) = (Intake::default(), true);
         self.host.touch(key);
     }
+}
+
+fn has_hung_up(peer: &enet::Peer) -> bool {
+    matches!(peer.state(), State::Closed(_)) || peer.offence().is_some()
 }
 
 fn queued_bytes(peer: &enet::Peer) -> u32 {
