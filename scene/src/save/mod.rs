@@ -12,7 +12,9 @@ use std::ops::{Deref, DerefMut};
 
 /// State that can be stored: a character's, or a scene's.
 ///
-/// A field can be added with no more ado. Any other change needs a higher [`VERSION`](Self::VERSION).
+/// A field can be added with no more ado: an older save gives it its `#[serde(default)]`, or else zero, empty or
+/// `None`. An enum has no zero, nor has anything under `flatten`, `tag` or `untagged`, so those need the attribute.
+/// Any other change needs a higher [`VERSION`](Self::VERSION).
 ///
 /// ```
 /// # use mapbound_scene::{OldSave, Result, Save};
@@ -39,6 +41,7 @@ pub trait Save: Serialize + DeserializeOwned + Send + 'static {
     const VERSION: u32 = 1;
 
     /// Reads a save of a lower version. By default it is read as this one, without the fields that have gone.
+    /// So a field that was renamed must be carried over here, or have a `#[serde(alias)]`.
     /// An `Err` refuses the login, and the save stays as it is.
     fn migrate(old: OldSave) -> Result<Self> {
         old.decode()
@@ -57,7 +60,21 @@ impl OldSave<'_> {
 
     /// Reads it as a `T`, passing over the fields that `T` lacks.
     pub fn decode<T: DeserializeOwned>(self) -> Result<T> {
-        format::decode(&self.0.bytes, format::Unknown::Skip)
+        self.0.decode()
+    }
+}
+
+impl Snapshot {
+    /// Writes a value in the format of saves.
+    pub fn encode<T: Serialize + DeserializeOwned>(version: u32, value: &T, bytes_max: usize) -> Result<Self> {
+        let bytes = format::encode(value)?;
+        ensure!(bytes.len() <= bytes_max, "it takes {} bytes, and `store.save_bytes_max` is {bytes_max}", bytes.len());
+        Ok(Self { version, bytes: bytes.into() })
+    }
+
+    /// Reads it as a `T`, passing over the fields that `T` lacks.
+    pub fn decode<T: DeserializeOwned>(&self) -> Result<T> {
+        format::decode(&self.bytes)
     }
 }
 
@@ -95,7 +112,7 @@ impl<T: Save> Saved<T> {
                 .map(Self::new)
                 .with_context(|| format!("cannot migrate version {stored}"));
         }
-        Ok(Self::loaded(format::decode(&snapshot.bytes, format::Unknown::Refuse)?))
+        Ok(Self::loaded(format::decode_whole(&snapshot.bytes)?))
     }
 
     pub(crate) fn loaded(value: T) -> Self {
@@ -139,9 +156,7 @@ impl<T: Save> AnySaved for Saved<T> {
     }
 
     fn snapshot(&self, bytes_max: usize) -> Result<Snapshot> {
-        let bytes = format::encode(&self.value)?;
-        ensure!(bytes.len() <= bytes_max, "it takes {} bytes, and `store.save_bytes_max` is {bytes_max}", bytes.len());
-        Ok(Snapshot { version: T::VERSION, bytes: bytes.into() })
+        Snapshot::encode(T::VERSION, &self.value, bytes_max)
     }
 
     fn kind(&self) -> TypeId {
