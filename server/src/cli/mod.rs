@@ -6,16 +6,20 @@ mod bot;
 mod linda;
 mod logs;
 mod serve;
+#[cfg(feature = "store")]
+mod store;
 
 use crate::game::Parts;
 use crate::{Config, Game, Player, Result, Shard};
 use clap::{ArgMatches, Command};
 use logs::Logs;
 use serve::Flag;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// The command line of a game that has settings, flags or bots of its own. Otherwise [`Game::main`] is enough.
 ///
@@ -85,11 +89,15 @@ impl Cli {
 
     /// Runs the command that the process was started with.
     pub fn main(mut self) -> ExitCode {
+        // With a handler, a write past `ulimit -f` fails as on a full disk. Without one, it kills the process.
+        _ = signal_hook::flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)));
         let outcome = match self.command().get_matches().subcommand() {
             #[cfg(feature = "bots")]
             Some(("bot", matches)) => self.scenarios.run(matches),
             #[cfg(feature = "bots")]
             Some(("linda", matches)) => return linda::run(matches),
+            #[cfg(feature = "store")]
+            Some(("store", matches)) => store::run(matches).map(|()| true),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
         };
@@ -101,6 +109,8 @@ impl Cli {
         let root =
             Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
         let root = root.subcommand(serve::command(&self.flags));
+        #[cfg(feature = "store")]
+        let root = root.subcommand(store::command());
         #[cfg(feature = "bots")]
         let root = root.subcommand(linda::command());
         #[cfg(feature = "bots")]

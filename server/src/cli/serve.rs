@@ -34,17 +34,20 @@ fn variable(flag: &str) -> String {
 }
 
 pub(super) fn command(flags: &[Flag]) -> Command {
+    Command::new("serve").about("Runs the shard until SIGINT or SIGTERM").args(arguments(flags))
+}
+
+/// All that [`config`] reads.
+pub(super) fn arguments(flags: &[Flag]) -> Vec<Arg> {
     let option = |name: &'static str, value| Arg::new(name).long(name).value_name(value);
     let flags = flags.iter().map(|&Flag { name, value, help, .. }| {
         let action = if value == "ADDR" { ArgAction::Append } else { ArgAction::Set };
         option(name, value).help(help).env(variable(name)).hide_env_values(true).action(action)
     });
     let config = option("config", "FILE").env(variable("config")).value_parser(value_parser!(PathBuf));
-    Command::new("serve")
-        .about("Runs the shard until SIGINT or SIGTERM")
-        .arg(config.help("A TOML file of settings; the environment overrides it, and flags override both"))
-        .args(flags)
-        .arg(option("set", "KEY=VALUE").action(ArgAction::Append).help("Any setting, as in net.idle_timeout=5min"))
+    let config = config.help("A TOML file of settings; the environment overrides it, and flags override both");
+    let set = option("set", "KEY=VALUE").action(ArgAction::Append).help("Any setting, as in net.idle_timeout=5min");
+    [config].into_iter().chain(flags).chain([set]).collect()
 }
 
 pub(super) fn config(flags: &[Flag], matches: &ArgMatches) -> Result<Config> {

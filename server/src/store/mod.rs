@@ -2,6 +2,10 @@
 //!
 //! The hub keeps the order, the retries and the bounds. A database is used by one thread at a time, and may block.
 
+#![cfg_attr(not(feature = "store"), allow(dead_code, reason = "only a database reads queries and makes replies"))]
+
+#[cfg(feature = "store")]
+pub(crate) mod export;
 #[cfg(feature = "store")]
 pub(crate) mod sqlite;
 

@@ -1,15 +1,16 @@
 //! The store in a SQLite file, which one process owns at a time.
 
-pub(crate) mod queries;
-pub(crate) mod schema;
+mod file;
+pub(crate) mod operator;
+mod queries;
+mod schema;
 
 use super::{Database, Query, Reply, StoreError, Writes};
 use crate::Result;
-use anyhow::{Context as _, bail};
+use anyhow::{Context as _, ensure};
+use file::OwnedFile;
 use mapbound_scene::host::{DurableOut, RecordId};
 use rusqlite::{Connection, TransactionBehavior, params};
-use std::fs::{File, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -24,7 +25,7 @@ pub(crate) struct Sqlite {
     /// This process's claim on the whole store.
     fence: i64,
     /// Released after the connection has closed, or when the process dies.
-    _lock: Option<File>,
+    file: Option<OwnedFile>,
 }
 
 impl Sqlite {
@@ -34,18 +35,19 @@ impl Sqlite {
     }
 
     fn open_file(path: &Path) -> Result<Self> {
-        let lock = (path != MEMORY).then(|| lock(path)).transpose()?;
+        let file = (path != MEMORY).then(|| OwnedFile::lock(path)).transpose()?;
         let mut connection = Connection::open(path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(32);
         schema::version(&connection)?;
+        check(&connection)?;
         // In WAL mode, only FULL syncs at each commit. macOS needs `fullfsync` for a sync to reach the disk.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
              PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 67108864;",
         )?;
         schema::migrate(&mut connection)?;
-        let mut store = Self { connection, fence: 0, _lock: lock };
+        let mut store = Self { connection, fence: 0, file };
         store.claim()?;
         Ok(store)
     }
@@ -59,20 +61,11 @@ impl Sqlite {
     }
 }
 
-/// The lock is on a file of its own, because closing any descriptor of the database would drop SQLite's locks.
-fn lock(path: &Path) -> Result<File> {
-    // It holds password hashes, so only its owner may read it. SQLite's other files get the same permissions.
-    let open = |path: &Path| File::options().append(true).create(true).mode(0o600).open(path);
-    if !path.try_exists()? {
-        open(path)?;
-    }
-    let lock = open(&path.canonicalize()?.with_added_extension("lock"))?;
-    match lock.try_lock() {
-        Err(TryLockError::WouldBlock) => {
-            bail!("another shard has it open; stop that one, or name another with --store")
-        }
-        locked => Ok(locked.map(|()| lock)?),
-    }
+/// Reads every page. Writing to a damaged file could spoil what is left of it.
+fn check(connection: &Connection) -> Result {
+    let found: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+    ensure!(found == "ok", "it is damaged ({}); restore a backup", found.replace('\n', " "));
+    Ok(())
 }
 
 impl From<rusqlite::Error> for StoreError {
@@ -83,6 +76,8 @@ impl From<rusqlite::Error> for StoreError {
 
 impl Database for Sqlite {
     fn apply(&mut self, writes: &Writes, queries: &[Query]) -> Result<Vec<Reply>, StoreError> {
+        let is_in_place = || self.file.as_ref().map_or(Ok(()), OwnedFile::check).map_err(StoreError::Unavailable);
+        is_in_place()?;
         // One that changes nothing writes nothing.
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let owner = transaction.prepare_cached("SELECT fence, batch FROM owner")?.query_row([], |row| row.try_into());
@@ -97,7 +92,7 @@ impl Database for Sqlite {
         let replies = queries.iter().map(|query| queries::answer(&transaction, query, millis(writes.now)));
         let replies = replies.collect::<Result<_, _>>()?;
         transaction.commit()?;
-        Ok(replies)
+        is_in_place().map(|()| replies)
     }
 }
 

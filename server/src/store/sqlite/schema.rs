@@ -46,12 +46,15 @@ const MIGRATIONS: &[&str] = &["
 "];
 
 /// The version of a file that is a store or is empty. It changes nothing.
-pub(crate) fn version(connection: &Connection) -> Result<usize> {
+pub(super) fn version(connection: &Connection) -> Result<usize> {
+    version_up_to(connection, MIGRATIONS.len())
+}
+
+fn version_up_to(connection: &Connection, known: usize) -> Result<usize> {
     let number = |sql| connection.query_row(sql, [], |row| row.get::<_, i32>(0));
     let (application, version) = (number("PRAGMA application_id")?, number("PRAGMA user_version")? as usize);
     let is_empty = (application, version, number("SELECT count(*) FROM sqlite_schema")?) == (0, 0, 0);
     ensure!(is_empty || application == APPLICATION_ID, "it is the database of another program");
-    let known = MIGRATIONS.len();
     ensure!(
         version <= known,
         "a newer mapbound has written it: its format is {version}, and this one reads up to {known}"
@@ -61,9 +64,36 @@ pub(crate) fn version(connection: &Connection) -> Result<usize> {
 
 /// Brings a file up to date, all or nothing.
 pub(super) fn migrate(connection: &mut Connection) -> Result {
+    take_steps(connection, MIGRATIONS)
+}
+
+fn take_steps(connection: &mut Connection, steps: &[&str]) -> Result {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    MIGRATIONS[version(&transaction)?..].iter().try_for_each(|step| transaction.execute_batch(step))?;
+    steps[version_up_to(&transaction, steps.len())?..].iter().try_for_each(|step| transaction.execute_batch(step))?;
     transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
-    transaction.pragma_update(None, "user_version", MIGRATIONS.len() as i32)?;
+    transaction.pragma_update(None, "user_version", steps.len() as i32)?;
     Ok(transaction.commit()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_later_step_runs_once_and_whole_or_not_at_all() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut connection = Connection::open(folder.path().join("store.db")).unwrap();
+        migrate(&mut connection).unwrap();
+        connection.execute("INSERT INTO accounts (key, name) VALUES ('name:ann', 'Ann')", []).unwrap();
+        let step = "ALTER TABLE accounts ADD COLUMN shout TEXT; UPDATE accounts SET shout = upper(name)";
+
+        take_steps(&mut connection, &[MIGRATIONS, &[step, "DROP TABLE absent"]].concat()).unwrap_err();
+        assert_eq!(version(&connection).unwrap(), MIGRATIONS.len());
+
+        // Adding the column a second time would fail.
+        (0..2).for_each(|_| take_steps(&mut connection, &[MIGRATIONS, &[step]].concat()).unwrap());
+        let shout: String = connection.query_row("SELECT shout FROM accounts", [], |row| row.get(0)).unwrap();
+        assert_eq!(shout, "ANN");
+        assert!(migrate(&mut connection).unwrap_err().to_string().contains("a newer mapbound"));
+    }
 }
