@@ -67,7 +67,7 @@ fn import(config: &Config, file: &Path) -> Result {
         eprintln!("warning: {new:?} was {old:?}; if that is a field, the game will refuse this save until it is again");
     }
     let done = if replaced.is_some() { "replaced" } else { "created" };
-    report(&format!("{done} {} in {}", character.name, path.display()));
+    report(&format!("{done} {:?} in {}", character.name, path.display()));
     Ok(())
 }
 

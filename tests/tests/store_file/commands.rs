@@ -84,10 +84,10 @@ fn an_edited_export_is_imported_once_the_shard_has_stopped() {
     assert_gold(&shard, "Ann", 1000);
     shard.stop();
     let fence: i64 = folder.select("SELECT fence FROM characters");
-    assert_mentions(&folder.run(&edit), &["replaced Ann"]);
+    assert_mentions(&folder.run(&edit), &["replaced \"Ann\""]);
     assert_eq!(folder.select::<i64>("SELECT fence FROM characters"), fence + 1);
     folder.execute("DELETE FROM characters");
-    assert_mentions(&folder.run(&edit), &["created Ann"]);
+    assert_mentions(&folder.run(&edit), &["created \"Ann\""]);
     assert_gold(&folder.serve(), "Ann", 77);
 }
 

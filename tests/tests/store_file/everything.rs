@@ -12,13 +12,15 @@ pub struct Everything {
     floats: (Exact, Exact, Exact, Exact, f32, f32, f64),
     text: (char, String, CString, IpAddr),
     nothings: ((), Unit, Option<()>, [Option<Option<bool>>; 3]),
-    keys: (BTreeMap<i32, u8>, BTreeMap<(u8, char), u8>, BTreeMap<Spot, u8>, BTreeMap<String, u8>),
+    keys: Keys,
     enums: (Vec<External>, Internal, Adjacent, Vec<Untagged>),
     #[serde(flatten)]
     spot: Spot,
 }
 
 impl Save for Everything {}
+
+type Keys = (BTreeMap<i32, u8>, BTreeMap<(u8, char), u8>, BTreeMap<Spot, u8>, BTreeMap<String, u8>);
 
 /// It shows its bits.
 #[derive(Serialize, Deserialize)]
