@@ -42,5 +42,6 @@ pub fn main() -> ExitCode {
         .bots::<bots::Broadcast>("broadcast")
         .bots::<bots::Travel>("travel")
         .bots::<bots::Crowd>("crowd")
+        .bots::<bots::Trade>("trade")
         .main()
 }

@@ -6,9 +6,11 @@ mod ledger;
 mod roster;
 #[cfg(test)]
 mod tests;
+mod trade;
 mod travel;
 mod volume;
 
 pub use broadcast::{Broadcast, BroadcastBot, BroadcastFlags};
 pub use crowd::{Crowd, CrowdBot, CrowdFlags};
+pub use trade::{Trade, TradeFlags};
 pub use travel::{Travel, TravelBot, TravelFlags};

@@ -1,4 +1,4 @@
-//! Logs a run's bots in as guests spread over the plazas, and tells them from strangers.
+//! Logs a run's bots in, spread over the plazas, and tells them from strangers.
 
 use std::hash::{BuildHasher, RandomState};
 

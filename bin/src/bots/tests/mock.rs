@@ -119,20 +119,24 @@ fn welcome(number: usize, map: i32) -> Reply<'static> {
     }
 }
 
-fn framed(reply: Reply<'_>) -> Vec<u8> {
+pub(super) fn framed(reply: Reply<'_>) -> Vec<u8> {
     let mut bytes = Vec::new();
     frame::write(&mut bytes, reply).unwrap();
     bytes
+}
+
+pub(super) fn read_body(socket: &mut TcpStream) -> std::io::Result<Vec<u8>> {
+    let mut header = [0; frame::HEADER_BYTES];
+    socket.read_exact(&mut header)?;
+    let mut body = vec![0; u32::from_be_bytes(header) as usize];
+    socket.read_exact(&mut body).map(|()| body)
 }
 
 fn converse(mut socket: TcpStream, plaza: &Mutex<Plaza>) -> std::io::Result<()> {
     socket.set_nodelay(true)?;
     let mut me = 0;
     loop {
-        let mut header = [0; frame::HEADER_BYTES];
-        socket.read_exact(&mut header)?;
-        let mut body = vec![0; u32::from_be_bytes(header) as usize];
-        socket.read_exact(&mut body)?;
+        let body = read_body(&mut socket)?;
         let mut plaza = plaza.lock().unwrap();
         match protocol::decode(&body) {
             Ok(Request::Login { map, name, .. }) => me = plaza.log_in(socket.try_clone()?, map, &name),
@@ -146,13 +150,20 @@ fn converse(mut socket: TcpStream, plaza: &Mutex<Plaza>) -> std::io::Result<()> 
 }
 
 pub(super) fn serve(fault: Fault, stream: Stream) -> SocketAddr {
+    listen(Plaza { fault, stream, players: Vec::new(), deliveries: 0, held: Vec::new() }, converse)
+}
+
+/// Gives each connection a thread that runs `converse`.
+pub(super) fn listen<T: Send + 'static>(
+    state: T,
+    converse: fn(TcpStream, &Mutex<T>) -> std::io::Result<()>,
+) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap();
-    let plaza = Arc::new(Mutex::new(Plaza { fault, stream, players: Vec::new(), deliveries: 0, held: Vec::new() }));
+    let (address, state) = (listener.local_addr().unwrap(), Arc::new(Mutex::new(state)));
     thread::spawn(move || {
         for socket in listener.incoming() {
-            let plaza = Arc::clone(&plaza);
-            thread::spawn(move || converse(socket.unwrap(), &plaza));
+            let state = Arc::clone(&state);
+            thread::spawn(move || converse(socket.unwrap(), &state));
         }
     });
     address

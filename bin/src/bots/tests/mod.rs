@@ -1,9 +1,11 @@
 //! The scenarios against a mock that misbehaves on demand, and against the demo.
 
+mod bank;
 mod broadcast;
 mod crowd;
 mod mock;
 mod relay;
+mod trade;
 mod travel;
 
 use std::net::SocketAddr;

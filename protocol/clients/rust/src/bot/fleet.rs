@@ -140,11 +140,23 @@ impl<S: Scenario> Fleet<S> {
 
     /// Runs the beat that was scheduled for `due`.
     pub(super) fn handle_beat(&mut self, index: usize, due: Instant) {
+        self.prompt(index, due, |scenario, bot, cx| {
+            cx.tally.lateness.record(due.elapsed());
+            scenario.on_beat(bot, cx);
+        });
+    }
+
+    /// Gives every bot a turn in the drain.
+    pub(super) fn handle_drain(&mut self) {
+        let now = Instant::now();
+        (0..self.bots.len()).for_each(|index| self.prompt(index, now, S::on_drain));
+    }
+
+    /// Runs `hook` if the bot is playing.
+    fn prompt(&mut self, index: usize, time: Instant, hook: impl FnOnce(&mut S, &mut S::Bot, &mut Context<'_>)) {
         if self.seats.all.get(index).is_some_and(|seat| seat.stage == Stage::Playing) {
-            self.tally.lateness.record(due.elapsed());
-            let (orders, tally) = (&mut self.orders, &mut self.tally);
-            let mut cx = Context { index, epoch: self.epoch, time: due, orders, tally };
-            self.scenario.on_beat(&mut self.bots[index], &mut cx);
+            let mut cx = Context { index, epoch: self.epoch, time, orders: &mut self.orders, tally: &mut self.tally };
+            hook(&mut self.scenario, &mut self.bots[index], &mut cx);
             self.carry_out_orders(index);
         }
     }

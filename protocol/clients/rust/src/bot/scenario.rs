@@ -26,6 +26,9 @@ pub trait Scenario: Sized + 'static {
     /// What the server sends. A message that does not decode as this type fails the run.
     type Message<'a>: Decode<'a>;
 
+    /// Changes the plan to suit the scenario, before anything else reads it: fewer logins at once, say.
+    fn adjust(_plan: &mut Plan) {}
+
     /// Builds the scenario before any bot connects.
     fn new(flags: Self::Flags, plan: &Plan) -> Result<Self, SetupError>;
 
@@ -48,6 +51,10 @@ pub trait Scenario: Sized + 'static {
 
     /// Runs once a period for each bot, after all have logged in. The bots' beats are spread evenly over the period.
     fn on_beat(&mut self, _bot: &mut Self::Bot, _cx: &mut Context<'_>) {}
+
+    /// Runs for each bot that is logged in, about every 50 ms from the last beat until the drain is over. Ask here for
+    /// what the last checks need.
+    fn on_drain(&mut self, _bot: &mut Self::Bot, _cx: &mut Context<'_>) {}
 
     /// Whether everything owed has arrived. It is asked again and again after the last beat, and the `drain` check
     /// fails if it is still false after [`Plan::timeout`]. `bots` is in the order of [`Context::index`].

@@ -38,7 +38,8 @@ pub struct Swarm<S: Scenario> {
 
 impl<S: Scenario> Swarm<S> {
     /// Builds the scenario from its flags, and raises the descriptor limit to fit the plan.
-    pub fn new(plan: Plan, flags: S::Flags) -> Result<Self, SetupError> {
+    pub fn new(mut plan: Plan, flags: S::Flags) -> Result<Self, SetupError> {
+        S::adjust(&mut plan);
         if plan.players == 0 || plan.logins_at_once == 0 || plan.keep_alive.is_zero() {
             return Err("the plan's `players`, `logins_at_once` and `keep_alive` must be above zero".into());
         }
@@ -105,13 +106,17 @@ impl<S: Scenario> Swarm<S> {
     /// Runs the beats and then the drain.
     fn play(&mut self, length: Duration, progress: &mut Progress) -> io::Result<Window> {
         let (started, cpu_before) = (Instant::now(), thread_cpu_time());
-        let timeout = self.fleet.plan.timeout;
+        let (timeout, mut next_round) = (self.fleet.plan.timeout, Duration::ZERO);
         self.start_beats(length);
         while self.fleet.seats.lost == 0 {
             self.turn()?;
             let elapsed = started.elapsed();
             progress.show_play(elapsed, &self.fleet.tally);
             let Some(overtime) = elapsed.checked_sub(length) else { continue };
+            if overtime >= next_round && self.next_beat().is_none() {
+                next_round = overtime + WAIT_MAX;
+                self.fleet.handle_drain();
+            }
             let Some(obstacle) = self.obstacle_to_drain() else { break };
             if overtime >= timeout {
                 self.fleet.tally.fail(DRAIN, format_args!("{timeout:?} after the end of play, {obstacle}"));
