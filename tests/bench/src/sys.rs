@@ -12,8 +12,13 @@ pub const LOAD_CORE: u8 = 1;
 
 /// Lets `span` pass, and gives the share of one core that a process used in it.
 pub fn cpu_share(pid: u32, span: Duration) -> anyhow::Result<f64> {
+    cpu_share_during(pid, || std::thread::sleep(span))
+}
+
+/// The same, for as long as `wait` runs.
+pub fn cpu_share_during(pid: u32, wait: impl FnOnce()) -> anyhow::Result<f64> {
     let (start, before) = (Instant::now(), cpu_time(pid)?);
-    std::thread::sleep(span);
+    wait();
     Ok((cpu_time(pid)? - before).div_duration_f64(start.elapsed()))
 }
 

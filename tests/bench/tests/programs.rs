@@ -107,3 +107,27 @@ fn linda_plaza_times_players_with_and_without_a_flood() {
 fn tuples_gets_every_value_back_in_order() {
     assert_measures(env!("CARGO_BIN_EXE_tuples"), "--pairs 10 --secs 0.3", "--named --waiters 100", &["ns"]);
 }
+
+#[test]
+fn trades_are_read_back_whether_scheduled_or_kept_in_flight() {
+    let (program, keys) = (env!("CARGO_BIN_EXE_trades"), ["trades_per_sec", "p99_ms", "commits_per_sec"]);
+    assert_measures(program, &format!("--players 20 --rate 200 {RIG}"), "--sqlite", &keys);
+    assert!(run(program, &format!("--players 20 --in-flight 2 {RIG}")).unwrap()["p99_ms"] > 0.0);
+}
+
+#[test]
+fn shutdown_reads_back_every_change() {
+    assert!(run(env!("CARGO_BIN_EXE_shutdown"), &format!("--players 20 {RIG}")).unwrap()["stop_ms"] > 0.0);
+}
+
+#[test]
+fn logins_times_new_and_returning_players() {
+    let figures = run(env!("CARGO_BIN_EXE_logins"), &format!("--players 20 {RIG}")).unwrap();
+    assert!(figures["first_per_sec"] > 0.0 && figures["returning_per_sec"] > 0.0, "{figures:?}");
+}
+
+#[test]
+fn autosave_times_ticks_with_and_without_a_store() {
+    let flags = format!("--players 20 --ticks-min 8 --save-interval 300ms {RIG}");
+    assert_measures(env!("CARGO_BIN_EXE_autosave"), &flags, "--no-store", &["p99_tick_ms"]);
+}

@@ -47,6 +47,11 @@ pub fn game<P: Player>(player: impl Fn(i32) -> P + Send + Sync + 'static) -> Gam
     })
 }
 
+/// Tells the bots' process where the shard listens.
+pub fn announce(shard: &mapbound::Shard) {
+    println!("{}{}", peer::LISTENING, shard.addresses()[0]);
+}
+
 /// Waits until the shard's figures show that `goal` has been reached.
 pub fn wait_for(shard: &mapbound::Shard, goal: &str, reached: impl Fn(&Stats) -> bool) -> Result {
     let start = Instant::now();
@@ -66,4 +71,10 @@ pub fn print<K: Into<String>>(figures: impl IntoIterator<Item = (K, f64)>) -> Re
 /// Keeps this thread, and those that it starts, on the server's core.
 pub fn pin_as_server() -> Result {
     crate::sys::pin(crate::sys::SERVER_CORE)
+}
+
+/// The time that this share of `times` does not exceed, in milliseconds. There must be some.
+pub fn quantile_ms(times: &mut [Duration], share: f64) -> f64 {
+    let rank = (times.len() as f64 * share).ceil() as usize;
+    times.select_nth_unstable(rank.max(1) - 1).1.as_secs_f64() * 1e3
 }

@@ -2,7 +2,7 @@
 //!
 //! The server times itself from when every bot is in, and the bots play on until after it has finished.
 
-use super::{Span, wait_for};
+use super::{Span, announce, wait_for};
 use crate::load::seconds;
 use crate::peer;
 use crate::runner::{Figures, Process};
@@ -44,7 +44,7 @@ impl Rig {
     /// The server's part: calls `measure` with the time to take while `players` are on `shard`, and stops the shard
     /// once they have left.
     pub fn measure<T>(&self, shard: Shard, players: usize, measure: fn(&Shard, Duration) -> Result<T>) -> Result<T> {
-        println!("{}{}", peer::LISTENING, shard.addresses()[0]);
+        announce(&shard);
         wait_for(&shard, "the bots to log in", |stats| stats.players == players)?;
         std::thread::sleep(self.warm);
         let (measured, stayed) = (measure(&shard, self.span.secs)?, shard.stats().players);
@@ -78,11 +78,26 @@ impl Rig {
     }
 
     /// As [`play`](Self::play), on a server that has been started.
-    pub fn play_on<S: Scenario>(&self, mut server: Process, players: usize, flags: &str) -> Result<(Report, Figures)> {
-        let plan = Plan::new(SocketAddr::new(peer::ADDRESS.ip(), server.port()?), players);
+    pub fn play_on<S: Scenario>(&self, server: Process, players: usize, flags: &str) -> Result<(Report, Figures)> {
         let parser = S::Flags::augment_args(clap::Command::new("bots").no_binary_name(true));
         let flags = S::Flags::from_arg_matches(&parser.try_get_matches_from(flags.split_whitespace())?)?;
-        let report = Swarm::<S>::new(plan, flags).map_err(Error::from_boxed)?.run(self.play_time())?;
+        Self::play_for::<S>(self.play_time(), server, players, flags)
+    }
+
+    /// The bots for a server that has been started.
+    pub fn swarm<S: Scenario>(server: &mut Process, players: usize, flags: S::Flags) -> Result<Swarm<S>> {
+        let plan = Plan::new(SocketAddr::new(peer::ADDRESS.ip(), server.port()?), players);
+        Swarm::new(plan, flags).map_err(Error::from_boxed)
+    }
+
+    /// As [`play_on`](Self::play_on), for any length of time.
+    pub fn play_for<S: Scenario>(
+        length: Duration,
+        mut server: Process,
+        players: usize,
+        flags: S::Flags,
+    ) -> Result<(Report, Figures)> {
+        let report = Self::swarm::<S>(&mut server, players, flags)?.run(length)?;
         if let Some((check, cause)) = report.checks.iter().find_map(|check| Some((check, check.cause.as_ref()?))) {
             // A server's crash explains more than the bots' complaint about it.
             let crash = server.ensure_running().err().map(|crash| format!("; {crash}")).unwrap_or_default();

@@ -18,9 +18,14 @@ pub struct Window {
 impl Window {
     /// Lets `span` pass. Fails if any hook has failed by then.
     pub fn measure(shard: &Shard, span: Duration) -> Result<Self> {
+        Self::during(shard, || std::thread::sleep(span))
+    }
+
+    /// The same, for as long as `wait` runs.
+    pub fn during(shard: &Shard, wait: impl FnOnce()) -> Result<Self> {
         // Asking for the figures is work for the shard, so the CPU is read inside it.
         let (before, start) = (shard.stats(), Instant::now());
-        let cpu = sys::cpu_share(std::process::id(), span)?;
+        let cpu = sys::cpu_share_during(std::process::id(), wait)?;
         let (after, seconds) = (shard.stats(), start.elapsed().as_secs_f64());
         let Stats { hook_errors, hook_panics, .. } = after;
         ensure!(hook_errors + hook_panics == 0, "{hook_errors} hooks returned an error, and {hook_panics} panicked");

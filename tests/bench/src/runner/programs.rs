@@ -173,6 +173,56 @@ pub const PROGRAMS: &[Program] = &[
         // It takes some seconds at this rate to tell everyone of everyone.
         groups: &[&[("mapbound", &["--warm", "5"])]],
     },
+    Program {
+        name: "trades",
+        about: "Trades between random pairs of 10,000 characters of 256 bytes, on a file with full fsync. The time is \
+                from a client's request to its hearing that the trade is durable, or that of one SQLite transaction",
+        columns: &[
+            Column { key: "trades_per_sec", heading: "Trades a second", decimals: 0 },
+            Column { key: "p50_ms", heading: "p50, ms", decimals: 1 },
+            Column { key: "p99_ms", heading: "p99, ms", decimals: 1 },
+            Column { key: "commits_per_sec", heading: "Transactions a second", decimals: 0 },
+            SERVER_CPU,
+        ],
+        baseline_name: "SQLite alone",
+        groups: &[&[
+            ("SQLite, a transaction a trade", &["--sqlite"]),
+            ("mapbound, 20,000 offered", &[]),
+            ("mapbound, 8 in flight a client", &["--in-flight", "8"]),
+        ]],
+    },
+    Program {
+        name: "shutdown",
+        about: "Stopping a shard with 10,000 connected players, each with a changed character of 2 KiB",
+        columns: &[
+            Column { key: "stop_ms", heading: "Time to stop, ms", decimals: 0 },
+            Column { key: "store_mib", heading: "Store, MiB", decimals: 1 },
+        ],
+        baseline_name: "itself",
+        groups: &[&[("mapbound", &[])]],
+    },
+    Program {
+        name: "logins",
+        about: "10,000 clients that connect, show a token (HS256) and enter a map with a stored character of 256 bytes",
+        columns: &[
+            Column { key: "first_per_sec", heading: "First logins a second", decimals: 0 },
+            Column { key: "returning_per_sec", heading: "Returning logins a second", decimals: 0 },
+        ],
+        baseline_name: "itself",
+        groups: &[&[("mapbound", &[])]],
+    },
+    Program {
+        name: "autosave",
+        about: "At least 150 ticks of the crowd of 5,000, each walker with its position in a character of 256 bytes",
+        columns: &[
+            Column { key: "p99_tick_ms", heading: "p99 tick, ms", decimals: 1 },
+            Column { key: "p50_tick_ms", heading: "p50 tick, ms", decimals: 1 },
+            Column { key: "saves_per_sec", heading: "Saves a second", decimals: 0 },
+            SERVER_CPU,
+        ],
+        baseline_name: "no store",
+        groups: &[&[("no store", &["--no-store"]), ("autosave every 30 s", &[])]],
+    },
 ];
 
 /// A variant's label and arguments.

@@ -1,0 +1,25 @@
+//! How fast clients with tokens get from connecting to a map.
+
+use anyhow::Result;
+use clap::Parser;
+use mapbound_bench::citizens::{self, GOLD, Ledger, Town};
+use mapbound_bench::program;
+
+const BYTES: usize = 256;
+
+/// Logs everyone in to an empty store, and again to a new shard on it, and prints one JSON line of figures.
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    town: Town,
+}
+
+fn main() -> Result<()> {
+    let Flags { town } = Flags::parse();
+    if town.visit {
+        return town.host(BYTES);
+    }
+    let folder = citizens::folder()?;
+    let rate = || town.visit(&folder, Ledger::new(town.players, GOLD)).map(|it| it.logins as f64 / it.login_secs);
+    program::print([("first_per_sec", rate()?), ("returning_per_sec", rate()?)])
+}
