@@ -188,6 +188,7 @@ pub const PROGRAMS: &[Program] = &[
         groups: &[&[
             ("SQLite, a transaction a trade", &["--sqlite"]),
             ("mapbound, 20,000 offered", &[]),
+            ("mapbound, 40,000 offered", &["--rate", "40000"]),
             ("mapbound, 8 in flight a client", &["--in-flight", "8"]),
         ]],
     },
