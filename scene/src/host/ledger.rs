@@ -77,6 +77,8 @@ pub struct Transaction {
     pub taken: Vec<Ticket>,
     /// Who wants to hear when it is durable.
     pub waiters: Vec<Ticket>,
+    /// The records whose uncommitted changes were dropped instead.
+    pub undone: Vec<RecordId>,
 }
 
 pub(super) struct Group {
@@ -121,7 +123,7 @@ impl Transaction {
     /// Whether there is nothing to write, and nobody to tell.
     #[inline]
     pub fn is_empty(&self) -> bool {
-        self.saves.len() + self.outs.len() + self.taken.len() + self.waiters.len() == 0
+        self.saves.len() + self.outs.len() + self.taken.len() + self.waiters.len() + self.undone.len() == 0
     }
 
     pub(super) fn append(&mut self, mut other: Self) {

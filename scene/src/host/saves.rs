@@ -4,7 +4,7 @@
 
 use super::guard::contain;
 use super::map::Stage;
-use super::{Cause, Hook, Owner, Record, RecordId, Snapshot};
+use super::{Cause, Hook, Ledger, Owner, Record, RecordId, Snapshot};
 use crate::save::LOADED;
 use crate::{AnySaved, Player, PlayerId, Result, Scene};
 use anyhow::Context as _;
@@ -15,11 +15,12 @@ pub(super) type Lent<'a, P> = Option<(PlayerId, &'a mut P)>;
 /// No player's id has all these bits set.
 const SCENE_STAMP: u64 = u64::MAX - 1;
 
-/// Tells whether it has changed since this was last called for it.
+/// Tells whether it has changed since this was last called for it. Stored state that has gone may be another's now.
 #[inline]
-fn take_change(saved: Option<&mut dyn AnySaved>, owner: Owner) -> bool {
+fn take_change(saved: Option<&mut dyn AnySaved>, owner: Owner, ledger: &Ledger) -> bool {
+    let Some(saved) = saved else { return ledger.record(owner).is_some() };
     let stamp = owner.map_or(SCENE_STAMP, PlayerId::to_bits);
-    saved.is_some_and(|saved| ![stamp, LOADED].contains(&std::mem::replace(saved.mark(), stamp)))
+    ![stamp, LOADED].contains(&std::mem::replace(saved.mark(), stamp))
 }
 
 impl<S: Scene> Stage<S> {
@@ -32,13 +33,13 @@ impl<S: Scene> Stage<S> {
         }
         contain(|| {
             let mut note = |id, player: &mut S::Player| {
-                if take_change(player.saved(), Some(id)) {
+                if take_change(player.saved(), Some(id), ledger) {
                     ledger.join(Some(id), now);
                 }
             };
             lent.iter_mut().for_each(|(id, player)| note(*id, player));
             self.players.each_borrowed(note);
-            if scene && take_change(self.scene.as_mut().and_then(S::saved), None) {
+            if scene && take_change(self.scene.as_mut().and_then(S::saved), None, ledger) {
                 ledger.join(None, now);
             }
         })?;
@@ -70,7 +71,9 @@ impl<S: Scene> Stage<S> {
         self.begin_hook(Hook::Save, Cause::Map);
         let (ledger, mut saves) = (&self.cx.ledger, Vec::new());
         let bytes_max = ledger.expect_store().bytes_max;
+        let mut latest = None;
         let mut encode = |owner: Owner, record: &Record| {
+            latest = owner;
             let saved = match (owner, &mut lent) {
                 (None, _) => self.scene.as_mut().and_then(S::saved),
                 (Some(id), Some((lent, player))) if id == *lent => player.saved(),
@@ -88,6 +91,8 @@ impl<S: Scene> Stage<S> {
             })
         });
         if let Err(cause) = outcome.and_then(|encoded| encoded.map_err(|error| format!("{error:#}"))) {
+            // Otherwise a player who can outgrow its save could close any map whose scene it has changed.
+            self.cx.cause = Cause::asked_by(latest);
             self.cx.ledger.current = Some(group);
             self.taint(cause, false);
             return false;
@@ -110,6 +115,8 @@ impl<S: Scene> Stage<S> {
                 lost.extend(group.members);
             }
         }
+        let records = lost.iter().filter_map(|&owner| ledger.record(owner));
+        self.cx.output.transaction.undone.extend(records.map(|record| record.id.clone()));
         tainted.append(&mut lost);
         self.cx.output.commands.extend(undone.taken.into_iter().map(super::Command::Forget));
     }

@@ -17,8 +17,8 @@ use std::time::Duration;
 
 #[derive(Default)]
 struct Desk {
-    /// Requests that the store has not been asked about, oldest first. Some may have been cancelled.
-    new: VecDeque<Ticket>,
+    /// Requests that the store has not answered for, oldest first.
+    new: BTreeMap<u64, Ticket>,
     /// Those who found nothing, oldest first, in the order of [`line`].
     lines: [BTreeMap<u64, Ticket>; 3],
     /// The tuples that are on loan, or whose deletion has not landed.
@@ -111,7 +111,9 @@ impl Desks {
     fn close(&mut self, ticket: Ticket) -> Option<Request> {
         let request = self.requests.remove(&ticket)?;
         request.deadline.map(|deadline| self.deadlines.remove(&(deadline, ticket)));
-        self.desks.get_mut(&request.key).map(|desk| desk.lines[line(request.verb)].remove(&request.serial));
+        if let Some(desk) = self.desks.get_mut(&request.key) {
+            desk.new.remove(&request.serial).or_else(|| desk.lines[line(request.verb)].remove(&request.serial));
+        }
         Some(request)
     }
 
@@ -119,11 +121,9 @@ impl Desks {
         self.desks.get(key)?.lines[line(verb)].values().next().copied()
     }
 
-    /// Drops the oldest new request if it has been cancelled or is `covered`, and gives it in the second case.
+    /// Takes the oldest new request, if it is `covered`.
     fn next_new(&mut self, key: &str, covered: u64) -> Option<Ticket> {
-        let (new, requests) = (&mut self.desks.get_mut(key)?.new, &self.requests);
-        let due = || new.pop_front_if(|ticket| requests.get(ticket).is_none_or(|request| request.serial <= covered));
-        std::iter::from_fn(due).find(|ticket| requests.contains_key(ticket))
+        Some(self.desks.get_mut(key)?.new.first_entry().filter(|oldest| *oldest.key() <= covered)?.remove())
     }
 
     fn end_loan(&mut self, key: &str, id: i64) {
@@ -135,6 +135,7 @@ impl Desks {
         let is_unused = |desk: &Desk| desk.customers() + desk.lines[line(Verb::ReadNext)].len() + desk.lent.len() == 0;
         if self.desks.get(key).is_some_and(is_unused) {
             self.desks.remove(key);
+            self.to_look_at.remove(key);
         }
     }
 }
@@ -153,7 +154,7 @@ impl<N: Net> Hub<N> {
         if verb == Verb::ReadNext {
             return desks.line_up(ticket);
         }
-        desks.desks.entry(key.clone()).or_default().new.push_back(ticket);
+        desks.desks.entry(key.clone()).or_default().new.insert(desks.serials, ticket);
         desks.to_look_at.insert(key);
     }
 

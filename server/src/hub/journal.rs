@@ -9,7 +9,7 @@ use super::{Done, Hub, Pool};
 use crate::link::{ConnectionId, Net};
 use crate::store::{Database, Query, Reply, Storage, StoreError, Writes};
 use crate::{Reason, Result, StoreStats, Ticket};
-use mapbound_scene::host::{LogGate, Transaction, contain};
+use mapbound_scene::host::{LogGate, RecordId, Transaction, contain};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -54,6 +54,8 @@ pub(super) struct Journal {
     failure: Option<(Duration, String)>,
     /// Why nothing more can ever be written.
     fatal: Option<String>,
+    /// Whose changes a panic has dropped since the shard began to stop.
+    undone: BTreeSet<RecordId>,
     pub(super) paused: bool,
     stats: StoreStats,
     failures_logged: LogGate,
@@ -82,11 +84,14 @@ impl Journal {
     }
 
     pub(super) fn ask(&mut self, asker: Asker, query: Query) {
+        // Hooks can ask without end. The others wait for their answers.
+        self.next.bytes += if let Asker::Hook(_) = asker { WRITE_BYTES } else { 0 };
         self.next.queries.push((asker, query));
     }
 
+    /// With no write to try again, only a login's own query can show whether the store is back.
     pub(super) fn refuses_logins(&self) -> bool {
-        self.paused || (self.failure.is_some() && self.current.is_some())
+        self.paused || (self.failure.is_some() && self.current.as_ref().is_some_and(|batch| batch.since.is_some()))
     }
 
     /// Whether all that can land has landed.
@@ -108,13 +113,17 @@ impl Journal {
     /// Fails, naming what is not on disk, unless everything is.
     pub(super) fn finish(&self) -> Result {
         let all = || self.current.iter().map(|batch| &*batch.writes).chain([&self.next.writes]);
-        let records: BTreeSet<_> = all().flat_map(|writes| writes.saves.keys()).collect();
+        let records: BTreeSet<_> = all().flat_map(|writes| writes.saves.keys()).chain(&self.undone).collect();
         let tuples: usize = all().map(|writes| writes.outs.len() + writes.taken.len()).sum();
         let mut left: Vec<_> = records.iter().take(NAMED_MAX).map(ToString::to_string).collect();
         left.extend((records.len() > NAMED_MAX).then(|| format!("{} more", records.len() - NAMED_MAX)));
         left.extend((tuples > 0).then(|| format!("{tuples} change(s) to durable tuples")));
         let cause = self.fatal.as_ref().or(self.failure.as_ref().map(|failure| &failure.1));
-        let cause = cause.map_or("the store did not finish within `shard.shutdown_timeout`", String::as_str);
+        let cause = match cause {
+            Some(cause) if self.fatal.is_some() || !self.is_settled() => cause,
+            None if !self.is_settled() => "the store did not finish within `shard.shutdown_timeout`",
+            _ => "a hook panicked, or a save could not be encoded, while the shard was stopping",
+        };
         anyhow::ensure!(left.is_empty(), "{cause}; these are not saved: {}", left.join(", "));
         anyhow::ensure!(self.fatal.is_none(), "{cause}");
         Ok(())
@@ -131,14 +140,15 @@ impl Journal {
 
 impl<N: Net> Hub<N> {
     /// Adds a turn's transaction to the log.
-    pub(super) fn append(&mut self, Transaction { saves, outs, taken, mut waiters }: Transaction) {
+    pub(super) fn append(&mut self, Transaction { saves, outs, taken, mut waiters, undone }: Transaction) {
+        self.journal.undone.extend(undone.into_iter().filter(|_| self.stopping));
         let Batch { writes, since, bytes, .. } = &mut self.journal.next;
         for (record, state) in saves {
             *bytes += WRITE_BYTES + state.bytes.len();
             let replaced = writes.saves.insert(record.id, (record.fence, state));
             *bytes -= replaced.map_or(0, |(_, state)| WRITE_BYTES + state.bytes.len());
         }
-        *bytes += WRITE_BYTES * taken.len();
+        *bytes += WRITE_BYTES * (taken.len() + waiters.len());
         writes.taken.extend(taken.into_iter().map(|ticket| self.desks.consume(ticket)));
         for out in outs {
             *bytes += WRITE_BYTES + out.key.len() + out.tuple.bytes().len();
