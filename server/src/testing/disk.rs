@@ -22,8 +22,21 @@ struct State {
     fault: Option<DiskFault>,
     /// How many shards have opened it. Only the last may write.
     opened: u64,
-    /// The time of the latest batch.
+    /// When the last of them started.
+    started: Duration,
+    /// When the next would start.
     now: Duration,
+    usage: DiskUsage,
+}
+
+/// What shards have asked of a [`Disk`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DiskUsage {
+    /// Transactions that it has run. While this stands still, so does all that it holds.
+    pub transactions: u64,
+    /// Durable tuples that it has read.
+    pub tuples_read: usize,
 }
 
 /// How a [`Disk`] fails.
@@ -42,7 +55,8 @@ struct Opening(Disk, u64);
 impl Default for Disk {
     fn default() -> Self {
         let sqlite = Sqlite::open(":memory:".as_ref()).expect("a database in memory opens");
-        Self(Arc::new(Mutex::new(State { sqlite, fault: None, opened: 0, now: Duration::ZERO })))
+        let (fault, opened, started, now, usage) = Default::default();
+        Self(Arc::new(Mutex::new(State { sqlite, fault, opened, started, now, usage })))
     }
 }
 
@@ -50,6 +64,16 @@ impl Disk {
     /// Makes it fail from now on, or with `None` work again.
     pub fn set_fault(&self, fault: Option<DiskFault>) {
         self.0.lock().fault = fault;
+    }
+
+    /// Lets `time` pass before the next shard starts on it, which the lifetimes of durable tuples count.
+    pub fn rest(&self, time: Duration) {
+        self.0.lock().now += time;
+    }
+
+    /// Its figures so far.
+    pub fn usage(&self) -> DiskUsage {
+        self.0.lock().usage
     }
 
     /// The saved state of the character with this name, if there is one.
@@ -96,7 +120,7 @@ impl Disk {
     pub(super) fn open(&self) -> Result<Storage> {
         let mut state = self.0.lock();
         state.sqlite.claim()?;
-        state.opened += 1;
+        (state.opened, state.started) = (state.opened + 1, state.now);
         Ok(Storage { database: Box::new(Opening(self.clone(), state.opened)), started: state.now })
     }
 }
@@ -108,11 +132,14 @@ impl Database for Opening {
             return Err(StoreError::Stale("the store".into()));
         }
         state.now = writes.now;
-        match state.fault {
-            None => state.sqlite.apply(writes, queries),
-            Some(DiskFault::Refuses) => Err(failure),
-            Some(DiskFault::LosesAnswers) => state.sqlite.apply(writes, queries).and(Err(failure)),
+        if state.fault == Some(DiskFault::Refuses) {
+            return Err(failure);
         }
+        let replies = state.sqlite.apply(writes, queries)?;
+        let tuples = replies.iter().map(|reply| if let Reply::Tuples(found) = reply { found.len() } else { 0 });
+        state.usage.tuples_read += tuples.sum::<usize>();
+        state.usage.transactions += 1;
+        if state.fault.is_some() { Err(failure) } else { Ok(replies) }
     }
 }
 
@@ -150,6 +177,9 @@ impl Sim {
                 task();
             }
         }
-        self.disk()
+        let disk = self.disk();
+        let started = disk.0.lock().started;
+        disk.0.lock().now = started + self.now;
+        disk
     }
 }

@@ -34,7 +34,7 @@ mod wire;
 
 pub use clients::Client;
 #[cfg(feature = "store")]
-pub use disk::{Disk, DiskFault};
+pub use disk::{Disk, DiskFault, DiskUsage};
 
 use crate::hub::{Done, Hub, Pool, Task, Tick};
 use crate::store::Storage;
