@@ -31,6 +31,7 @@ pages! {
     linda_clients: "docs/linda-clients.md",
     linda: "docs/linda.md",
     maps: "docs/maps.md",
+    saving: "docs/saving.md",
     testing: "docs/testing.md",
     view_format: "docs/view-format.md",
     wire_format: "docs/wire-format.md",
