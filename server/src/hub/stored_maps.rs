@@ -33,6 +33,12 @@ impl Maps {
         self.stored.maps.insert(key, (id, kind, slot.tick.take()));
     }
 
+    /// Whether `key` cannot run until `other` has closed.
+    pub(super) fn waits_for(&self, key: MapKey, other: MapKey) -> bool {
+        let save = |key| self.stored.maps.get(&key).map(|it| &it.0);
+        key != other && save(key).is_some_and(|id| Some(id) == save(other))
+    }
+
     pub(super) fn poll_loads(&mut self) -> Vec<(MapKey, RecordId)> {
         std::mem::take(&mut self.stored.to_load)
     }

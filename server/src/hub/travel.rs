@@ -21,6 +21,9 @@ impl<N: Net> Hub<N> {
         let found = self.maps.resolve(place, now).and_then(|key| {
             let slot = &self.maps.slots[key];
             slot.has_room_for(seats_needed(&journey, key))?;
+            if self.maps.waits_for(key, journey.origin.into()) {
+                return Err(TravelError::Closing);
+            }
             // A stuck map's applicants give up and try again, so they could pile up.
             let crowded = slot.pending.journeys.inbound.len() >= self.settings.limits.connections_max;
             if crowded { Err(TravelError::NoAnswer) } else { Ok(key) }

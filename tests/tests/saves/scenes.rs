@@ -41,6 +41,27 @@ fn an_instance_is_stored_by_its_key_even_if_it_reopens_before_its_save_has_lande
 }
 
 #[test]
+fn a_closing_instance_does_not_wait_for_a_traveller_to_its_own_next_opening() {
+    let mut sim = start(NO_AUTOSAVE);
+    let a = sim.join("p0", 3);
+    sim.act(a, [Act::Drop, Act::CloseMap, travel(3), travel(3), Act::Pick, Act::Show]);
+    assert!(sim.run_until(SECOND, |sim| sim.has_message(a)));
+    assert_eq!(sim.heard(a), [Reply::Bag { items: vec![0, 1, 2], notes: vec![] }]);
+}
+
+#[test]
+fn an_instance_that_is_slow_to_close_keeps_its_save_from_the_next() {
+    let mut sim = start(NO_AUTOSAVE);
+    let (a, b) = (sim.join("p0", 3), sim.join("p1", 1));
+    sim.stall(0, 2 * SECOND);
+    sim.knock("p3", 0);
+    sim.run_for(MOMENT);
+    sim.act(a, [Act::Drop, Act::CloseMap]);
+    sim.act(b, [travel(3), Act::Pick, Act::Show]);
+    assert_eq!(sim.recv::<Reply>(b), Reply::Bag { items: vec![10, 11, 12, 2], notes: vec![] });
+}
+
+#[test]
 fn a_sleeping_map_wakes_to_save_its_scene() {
     use mapbound::prelude::*;
     struct Mine(Saved<Bag>);

@@ -88,7 +88,9 @@ impl Run {
             }
             for &(name, client) in &self.clients {
                 self.sim.heard(client).into_iter().for_each(|reply| self.audit.hear(name, reply));
-                self.audit.seen.extend(self.sim.close_reason(client).map(|reason| reason.label()));
+                let reason = self.sim.close_reason(client);
+                assert_ne!(reason, Some(Reason::Shutdown), "the shard has stopped by itself");
+                self.audit.seen.extend(reason.map(|reason| reason.label()));
             }
         }
     }
@@ -126,6 +128,7 @@ impl Run {
             (3..7, _) => self.heal(),
             (7..9, _) | (_, None) => self.log_in(name),
             (9..12, Some(client)) => self.sim.disconnect(client),
+            (12..14, Some(client)) => self.reopen(client, number),
             (_, Some(client)) => self.sim.send(client, act),
         }
     }
@@ -140,8 +143,7 @@ impl Run {
             40..48 => Act::Commit(number, other.into()),
             48..52 => travel(place),
             52..55 => Act::Travel(place, other.into()),
-            55..58 => travel(self.home),
-            58..60 => Act::CloseMap,
+            55..60 => travel(self.home),
             60..68 => post(key),
             68..78 => ask("take", key, self.rng.u32(..2) * 1000),
             78..80 => ask("read", key, 500),
@@ -152,6 +154,16 @@ impl Run {
             91..98 => trap(TRAPS[self.rng.usize(..TRAPS.len())]),
             _ => Act::Spoil(["bag", "ground"][self.rng.usize(..2)].into(), self.rng.bool()),
         }
+    }
+
+    /// If the client is in an instance, that closes with a change unsaved while somebody else asks for it.
+    fn reopen(&mut self, client: Client, number: u32) {
+        for act in [Act::Drop, Act::CloseMap, travel(self.home), Act::Note(number)] {
+            self.sim.send(client, act);
+        }
+        self.sim.stall(0, MOMENT);
+        let name = self.name();
+        self.log_in(name);
     }
 
     fn fail_store(&mut self) {
