@@ -35,9 +35,9 @@ struct Trader {
 
 /// A client's first message is a name and a password, which register on first use.
 fn login(cx: &mut LoginContext) -> Result<Step<Trader>> {
-    let (name, password): (&str, &str) = cx.message()?;
-    let name = Name::new(name)?;
-    Ok(Step::password_or_register(&name.clone(), password, move |_, account| {
+    let (name, password): (String, String) = cx.message()?;
+    let name = Name::new(&name)?;
+    Ok(Step::password_or_register(&name.clone(), &password, move |_, account| {
         Ok(Step::play_or_create(&account, &name, Purse { gold: 100 }, |_, purse| Ok(Step::enter(0, Trader { purse }))))
     }))
 }

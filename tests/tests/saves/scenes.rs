@@ -44,7 +44,9 @@ fn an_instance_is_stored_by_its_key_even_if_it_reopens_before_its_save_has_lande
 fn a_closing_instance_does_not_wait_for_a_traveller_to_its_own_next_opening() {
     let mut sim = start(NO_AUTOSAVE);
     let a = sim.join("p0", 3);
-    sim.act(a, [Act::Drop, Act::CloseMap, travel(3), travel(3), Act::Pick, Act::Show]);
+    sim.act(a, [Act::Drop, Act::CloseMap, travel(3)]);
+    assert_eq!(sim.heard(a), [Reply::Told("the map is closing".into())]);
+    sim.act(a, [travel(3), Act::Pick, Act::Show]);
     assert!(sim.run_until(SECOND, |sim| sim.has_message(a)));
     assert_eq!(sim.heard(a), [Reply::Bag { items: vec![0, 1, 2], notes: vec![] }]);
 }

@@ -94,7 +94,10 @@ impl Player for Trader {
             Act::Ask(verb, key, timeout_ms) => self.ask(cx, &verb, Key::durable(key), millis(timeout_ms)),
             Act::Cancel => _ = self.asked.map(|ticket| cx.cancel(ticket)),
             Act::Bequeath => self.bequeaths = true,
-            Act::Trap(hook) => return Ok(self.trap.0 = hook),
+            Act::Trap(hook) => {
+                self.trap.0 = hook;
+                return Ok(());
+            }
             Act::Spoil(_, by_panic) => self.bag.spoil(by_panic),
             Act::Show => self.show(cx),
             Act::Mint(count) => self.bag.items.extend(1000..1000 + count),
