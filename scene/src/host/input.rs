@@ -32,13 +32,14 @@ impl<S: Scene> Stage<S> {
         }
     }
 
-    /// Ends a session at the shard's request. The end of the stream waits for the input before it.
+    /// Ends a session at the shard's request. The end of the stream waits for the input before it, and for the
+    /// work that the last message has started.
     pub(super) fn receive_ending(&mut self, id: PlayerId, reason: Reason) {
-        match self.unread.get_mut(&id) {
-            Some(unread) if matches!(reason, Reason::Disconnected | Reason::BadFrame) => {
-                unread.ending = Some((reason, self.cx.now() + LAST_INPUT_PATIENCE));
-            }
-            _ => self.cx.endings.push_back((id, reason)),
+        let unfinished = self.unread.contains_key(&id) || self.cx.waits.is_finishing(id);
+        if unfinished && matches!(reason, Reason::Disconnected | Reason::BadFrame) {
+            self.unread.entry(id).or_default().ending = Some((reason, self.cx.now() + LAST_INPUT_PATIENCE));
+        } else {
+            self.cx.endings.push_back((id, reason));
         }
     }
 
@@ -49,7 +50,7 @@ impl<S: Scene> Stage<S> {
             let handled = frames.len() - self.handle_frames(id, &frames).len();
             let Some(unread) = self.unread.get_mut(&id) else { continue };
             frames.drain(..handled);
-            let done = frames.is_empty();
+            let done = frames.is_empty() && !(unread.ending.is_some() && self.cx.waits.is_finishing(id));
             unread.frames = frames;
             if let Some((_, give_up_at)) = unread.ending.as_mut().filter(|_| handled > 0) {
                 *give_up_at = self.cx.now() + LAST_INPUT_PATIENCE;

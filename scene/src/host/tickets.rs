@@ -87,6 +87,13 @@ impl<T> Tickets<T> {
         Some(self.slots[chain.newest? as usize].ticket)
     }
 
+    /// What a player has open, newest first.
+    pub(super) fn of(&self, player: PlayerId) -> impl Iterator<Item = &T> {
+        let at = |slot: Option<u32>| slot.map(|slot| &self.slots[slot as usize]);
+        let newest = at(self.of_players.get(&player).and_then(|chain| chain.newest));
+        std::iter::successors(newest, move |entry| at(entry.older)).map(|entry| &entry.value)
+    }
+
     /// Gives back the memory of a spike that has passed.
     #[inline]
     pub(super) fn tidy(&mut self) {

@@ -149,6 +149,13 @@ impl<P> Waits<P> {
         !self.holds.is_empty() && self.holds.contains_key(&Some(id))
     }
 
+    /// Whether a player's input is held for work under way, such as a job or the store's. A timer is no such work, nor
+    /// is a wait for a tuple in memory, which would be lost to a player whose client has gone.
+    pub(super) fn is_finishing(&self, id: PlayerId) -> bool {
+        let is_work = |wait: &Wait<P>| wait.slot.is_none() && !matches!(wait.maker, Maker::Tuple(_, false));
+        self.holds_input(id) && self.open.of(id).any(|wait| wait.holds_input && is_work(wait))
+    }
+
     /// Ends a turn, and tells when the earliest timer is due.
     pub(super) fn end_turn(&mut self) -> Option<Duration> {
         self.open.tidy();

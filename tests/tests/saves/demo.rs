@@ -1,7 +1,7 @@
 //! F18 on the demo game's GIVE and PURSE.
 
 use crate::crashes::for_each_seed;
-use crate::support::{Client, Config, Disk, Duration, Sim};
+use crate::support::{Client, Config, Disk, Duration, SECOND, Sim};
 use mapbound::Rng;
 use mapbound_cli::Purse;
 use mapbound_cli::messages::{Reply, Request};
@@ -55,6 +55,18 @@ fn play(seed: u64, _: bool) -> BTreeSet<&'static str> {
         seen.extend(disk.tuples("mail/").first().map(|_| "mail"));
     }
     seen
+}
+
+#[test]
+fn a_gift_that_is_the_last_message_of_its_client_is_made() {
+    let disk = Disk::default();
+    let (mut sim, [ann, bob, _]) = start(&disk, &Config::default(), &mut Rng::with_seed(1));
+    sim.disconnect(bob);
+    sim.run_for(SECOND);
+    sim.send(ann, Request::Give { to: "bob".into(), amount: 5 });
+    sim.disconnect(ann);
+    sim.run_for(SECOND);
+    assert_eq!((balance(&disk, "ann"), total(&disk), sim.stats().players), (995, 3000, 1));
 }
 
 #[test]
