@@ -27,17 +27,14 @@ pub(crate) fn login() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
                 let (name, door) = (Name::new(&name)?, door(map));
                 match password {
                     None => Step::guest(&name.clone(), move |_| Ok(door.enter(name, None))),
-                    Some(password) => Step::password_or_register(&name.clone(), &password, move |_, account| {
-                        Ok(door.play(&account, name))
-                    }),
+                    Some(password) => {
+                        Step::password_or_register(&name, &password, |_, account| door.play(&account, None))
+                    }
                 }
             }
             Request::Token { map, token } => {
                 let door = door(map);
-                Step::token(&token, move |_, account, claims| {
-                    let name = claims.decode::<Claims>()?.name;
-                    Ok(door.play(&account, Name::new(name.as_deref().unwrap_or(account.name()))?))
-                })
+                Step::token(&token, |_, account, claims| door.play(&account, claims.decode::<Claims>()?.name))
             }
             _ => Step::refuse("log in first"),
         })
@@ -46,9 +43,12 @@ pub(crate) fn login() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
 
 impl Door {
     /// `new_name` counts only if the account has no character yet.
-    fn play(self, account: &Account, new_name: Name) -> Step<Hero> {
-        let name = account.characters().first().map_or(new_name, |(_, name)| name.clone());
-        Step::play_or_create(account, &name.clone(), Purse::NEW, move |_, purse| Ok(self.enter(name, Some(purse))))
+    fn play(self, account: &Account, new_name: Option<String>) -> Result<Step<Hero>> {
+        let name = match account.characters() {
+            [(_, name), ..] => name.clone(),
+            [] => Name::new(new_name.as_deref().unwrap_or(account.name()))?,
+        };
+        Ok(Step::play_or_create(account, &name.clone(), Purse::NEW, move |_, purse| Ok(self.enter(name, Some(purse)))))
     }
 
     fn enter(self, name: Name, purse: Option<Saved<Purse>>) -> Step<Hero> {

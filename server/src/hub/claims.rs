@@ -77,16 +77,26 @@ impl<N: Net> Hub<N> {
 
     /// The newest login wins, and inherits the seat.
     fn take_over(&mut self, id: ConnectionId, claim: Claim, holder: Holder) {
+        if matches!(holder, Holder::Session(player) if self.has_seat_to_leave(player)) {
+            self.admission.seated.insert(id);
+        }
         let earlier = self.claims.heirs.insert(claim, id).filter(|&earlier| earlier != id);
         match holder {
             Holder::Session(player) => {
-                self.admission.seated.insert(id);
                 self.read_last_input(player);
                 self.end_session(player, Reason::TakenOver);
             }
             Holder::Login(other) => self.displace(other, id),
         }
         earlier.into_iter().for_each(|earlier| self.displace(earlier, id));
+    }
+
+    /// A session that has ended gave its seat back, and one that has several claims can have several heirs.
+    fn has_seat_to_leave(&self, player: PlayerId) -> bool {
+        self.sessions.get(player).is_some_and(|session| {
+            let mut heirs = session.claims.iter().filter_map(|claim| self.claims.heirs.get(claim));
+            !heirs.any(|heir| self.admission.seated.contains(heir))
+        })
     }
 
     fn displace(&mut self, loser: ConnectionId, winner: ConnectionId) {

@@ -25,6 +25,8 @@ pub(super) struct Logins {
 pub(super) struct Attempt {
     pub(super) stage: Stage,
     pub(super) claims: Vec<Claim>,
+    /// The game has set its deadline.
+    extended: bool,
 }
 
 pub(super) enum Stage {
@@ -65,7 +67,7 @@ impl Logins {
     }
 
     pub(super) fn start(&mut self, id: ConnectionId) {
-        self.attempts.insert(id, Attempt { stage: Stage::New, claims: Vec::new() });
+        self.attempts.insert(id, Attempt { stage: Stage::New, claims: Vec::new(), extended: false });
     }
 
     pub(super) fn connections(&self) -> Vec<ConnectionId> {
@@ -144,6 +146,10 @@ impl<N: Net> Hub<N> {
             self.links.postpone(id);
             return None;
         }
+        // Under a lasting storm each login reaches a hasher with its time nearly up, and every hash would be wasted.
+        if matches!(given, Given::Hasher) && !self.logins.attempts[&id].extended {
+            self.links.set_deadline(id, self.now() + self.settings.login.timeout);
+        }
         let call = Call { address, message, now: self.now(), services: self.logins.services.clone() };
         Some((exchange, call, if let Given::Reply(reply) = given { Some(*reply) } else { None }))
     }
@@ -154,6 +160,7 @@ impl<N: Net> Hub<N> {
         self.links.send(id, &effects.frames);
         if let Some(time) = effects.deadline.filter(|_| self.links.owner(id) == Some(Owner::Login)) {
             self.links.set_deadline(id, self.now().saturating_add(time));
+            self.logins.attempts.entry(id).and_modify(|attempt| attempt.extended = true);
         }
         self.contend(id, true);
     }
@@ -219,7 +226,7 @@ impl<N: Net> Hub<N> {
     }
 
     pub(super) fn forget_login(&mut self, id: ConnectionId) {
-        let Some(Attempt { stage, claims }) = self.logins.attempts.remove(&id) else { return };
+        let Some(Attempt { stage, claims, .. }) = self.logins.attempts.remove(&id) else { return };
         self.claims.release(&claims);
         self.admission.seated.remove(&id);
         let Logins { queues, attempts, .. } = &mut self.logins;

@@ -49,7 +49,7 @@ impl Strikes {
         // A client that claims nothing can be told from others only by its address.
         let clients = if claims.is_empty() { 1 } else { CLIENTS_PER_ADDRESS };
         marks(address, claims).any(|mark| {
-            let allowed = self.allowed * if let Mark::Address(_) = mark { clients } else { 1 };
+            let allowed = self.allowed.saturating_mul(if let Mark::Address(_) = mark { clients } else { 1 });
             self.counts.count(&mark, now) >= allowed
         })
     }

@@ -8,6 +8,7 @@ use crate::link::household;
 use crate::store::{AccountRow, NewAccount, Query, Reply};
 use crate::tally::Tally;
 use crate::{Name, Player, Reason, Result};
+use anyhow::Context as _;
 use argon2::password_hash::phc::PasswordHash;
 use argon2::password_hash::{Error, PasswordHasher, PasswordVerifier};
 use argon2::{Argon2, Params};
@@ -46,8 +47,9 @@ struct Attempt {
 
 impl Passwords {
     pub(super) fn new(settings: &Settings) -> Result<Self> {
-        let params = Params::new(settings.memory_kib.try_into()?, Params::DEFAULT_T_COST, 1, None);
-        let hasher = params.map_err(|error| anyhow::anyhow!("`passwords.memory_kib`: {error}"))?.into();
+        let params = |kib| Params::new(kib, Params::DEFAULT_T_COST, 1, None).ok();
+        let params = settings.memory_kib.try_into().ok().and_then(params);
+        let hasher = params.context("`passwords.memory_kib` must be from 8 to 4294967295")?.into();
         let (marks, familiar) = (Mutex::new(Tally::new(settings.window)), Mutex::new(Tally::new(FAMILIAR_FOR)));
         Ok(Self { hasher, settings: settings.clone(), marks, familiar })
     }
@@ -124,7 +126,7 @@ impl<P: Player> Step<P> {
         Self::sign_in(name, password, true, step)
     }
 
-    /// Changes the account's password, and then runs `step`.
+    /// Changes the account's password, and then runs `step`. A token's account cannot be reached by a password.
     pub fn set_password(
         account: &Account,
         password: &str,

@@ -4,6 +4,7 @@ use super::{Account, Decision, LoginContext, Step};
 use crate::store::{NewAccount, Query};
 use crate::{Config, Player, Reason, Result};
 use anyhow::{Context as _, bail, ensure};
+use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation};
 use mapbound_scene::host::LogGate;
 use parking_lot::Mutex;
@@ -15,6 +16,9 @@ const SUBJECT_BYTES_MAX: usize = 256;
 
 /// RFC 7518 wants a secret as long as the hash.
 const SECRET_BYTES_MIN: usize = 32;
+
+/// It also wants 2048 bits of RSA, which take this much in DER with the shortest exponent.
+const RSA_BYTES_MIN: usize = 268;
 
 pub(super) struct Tokens {
     key: DecodingKey,
@@ -53,11 +57,7 @@ impl Tokens {
         };
         // The key decides the algorithms, and never the token.
         let mut validation = Validation::new_for_family(key.family());
-        if key.family() == AlgorithmFamily::Hmac {
-            let bytes = settings.secret.as_ref().map_or(0, |secret| secret.reveal().len());
-            let fits = [(Algorithm::HS256, 32), (Algorithm::HS384, 48), (Algorithm::HS512, 64)].into_iter();
-            validation.algorithms = fits.filter(|it| it.1 <= bytes).map(|it| it.0).collect();
-        }
+        validation.algorithms = algorithms(&key);
         validation.validate_nbf = true;
         settings.issuer.iter().for_each(|issuer| validation.set_issuer(&[issuer]));
         settings.audience.iter().for_each(|audience| validation.set_audience(&[audience]));
@@ -73,12 +73,27 @@ impl Tokens {
         ensure!(token.len() <= TOKEN_BYTES_MAX, "it has over {TOKEN_BYTES_MAX} bytes");
         let claims = jsonwebtoken::decode::<Value>(token.trim(), &self.key, &self.validation).map_err(|error| {
             // What does not parse could be quoted, and may be a password in the wrong field.
-            let parses = std::error::Error::source(&error).is_none();
-            anyhow::anyhow!(if parses { error.to_string() } else { "it is not a JWT".into() })
+            let garbled = matches!(error.kind(), ErrorKind::Base64(_) | ErrorKind::Json(_) | ErrorKind::Utf8(_));
+            anyhow::anyhow!(if garbled { "it is not a signed JWT".into() } else { error.to_string() })
         })?;
         let subject = claims.claims["sub"].as_str().filter(|subject| (1..=SUBJECT_BYTES_MAX).contains(&subject.len()));
         Ok((subject.context("its `sub` is not a string of 1 to 256 bytes")?.to_owned(), Claims(claims.claims)))
     }
+}
+
+/// Those that `key` is fit for. The library reads keys that it cannot use, and panics on a short Ed25519 one.
+fn algorithms(key: &DecodingKey) -> Vec<Algorithm> {
+    let bytes = key.try_get_as_bytes().map_or(0, <[u8]>::len);
+    let fits = |&algorithm: &Algorithm| {
+        let bytes_min = match (algorithm, key.family()) {
+            (Algorithm::HS384, _) => 48,
+            (Algorithm::HS512, _) => 64,
+            (_, AlgorithmFamily::Rsa) => RSA_BYTES_MIN,
+            _ => SECRET_BYTES_MIN,
+        };
+        bytes >= bytes_min && jsonwebtoken::crypto::verify("", b"", key, algorithm).is_ok()
+    };
+    key.family().algorithms().iter().copied().filter(fits).collect()
 }
 
 fn read_key(path: &std::path::Path) -> Result<DecodingKey> {
@@ -88,7 +103,8 @@ fn read_key(path: &std::path::Path) -> Result<DecodingKey> {
     readers
         .iter()
         .find_map(|read| read(text.as_bytes()).ok())
-        .context("expected an RSA, ECDSA or Ed25519 public key in PEM")
+        .filter(|key| !algorithms(key).is_empty())
+        .context("expected a public key in PEM: RSA of 2048 bits or more, P-256, P-384 or Ed25519")
 }
 
 impl<P: Player> Step<P> {

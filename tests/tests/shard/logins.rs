@@ -154,27 +154,42 @@ fn a_login_message_that_cannot_be_encoded_fails_the_login() {
 }
 
 #[test]
-fn a_claim_excludes_others_from_its_step_to_the_end_of_its_session() {
+fn a_second_claim_takes_over_from_a_session_and_from_no_other() {
+    let (server, lab) = start(claim_character, &[]);
+    let (mut first, mut other) = (hero(&server, 1), hero(&server, 2));
+    let mut second = hero(&server, 1);
+    first.expect_farewell(Reason::TakenOver);
+    second.round_trip();
+    other.round_trip();
+    assert_eq!(lab.events("load"), ["load 1", "load 2", "load 1"]);
+    server.assert_closed(&[("taken_over", 1)]);
+}
+
+#[test]
+fn a_claim_that_is_taken_over_is_held_while_a_step_is_using_it() {
     let (server, lab) = start(claim_character, &[]);
     lab.set("load 1", Trap::Stall);
     let mut first = claimant(&server, 1);
-    claimant(&server, 1).expect_farewell(Reason::AlreadyOnline);
-    lab.clear_traps();
-    first.expect_welcome(0);
-    claimant(&server, 1).expect_farewell(Reason::AlreadyOnline);
-    first.round_trip();
+    await_events(&lab, "load 1", 1);
+    let mut second = claimant(&server, 1);
+    first.expect_farewell(Reason::TakenOver);
+    let mut third = claimant(&server, 1);
+    second.expect_farewell(Reason::TakenOver);
     hero(&server, 2);
     assert_eq!(lab.events("load"), ["load 1", "load 2"]);
+    lab.clear_traps();
+    third.expect_welcome(0);
+    assert_eq!((lab.count("load 1"), lab.count("Player::on_enter")), (2, 2));
 }
 
 #[test]
 fn a_claim_outlasts_its_connection_while_a_step_is_using_it() {
     let (server, lab) = start(claim_character, &["login.timeout=700ms"]);
     lab.set("load", Trap::Stall);
-    claimant(&server, 1).expect_farewell(Reason::LoginTimeout);
-    claimant(&server, 1).expect_farewell(Reason::AlreadyOnline);
+    (0..2).for_each(|_| claimant(&server, 1).expect_farewell(Reason::LoginTimeout));
+    assert_eq!(lab.count("load 1"), 1);
     lab.clear_traps();
-    wait_for("the claim to be free", || matches!(claimant(&server, 1).hear(), Heard::Welcome { .. }).then_some(()));
+    hero(&server, 1);
 }
 
 /// Logs in as character 1 while its last session is in its leave hook.

@@ -154,7 +154,7 @@ impl Run {
             "shutdown" => ledger.stopping,
             "map_closed" if let Some(map) = session.last_map => ledger.harmed.contains(&map),
             "shut_out" if session.blamed => true,
-            "already_online" | "shut_out" => twins.any(|other| ledger.sessions[other].character == session.character),
+            "taken_over" | "shut_out" => twins.any(|other| ledger.sessions[other].character == session.character),
             "map_closed" | "map_full" | "unknown_map" | "shard_full" | "login_failed" => session.id.is_none(),
             _ => false,
         }

@@ -26,7 +26,7 @@ const COVERAGE: [(&str, &str); 6] = [
     ("job", "busy, injected, panicked"),
     (
         "close",
-        "disconnected, kicked, bad_frame, bad_message, idle, login_failed, already_online, unknown_map, map_full, \
+        "disconnected, kicked, bad_frame, bad_message, idle, login_failed, taken_over, unknown_map, map_full, \
          map_closed, map_stuck, shard_full, slow_reader, out_of_memory, panic, shut_out, shutdown",
     ),
     (
