@@ -19,6 +19,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    accounts: "docs/accounts.md",
     architecture: "docs/architecture.md",
     bandwidth: "docs/bandwidth.md",
     benchmarks: "docs/benchmarks.md",
