@@ -33,6 +33,7 @@ pages! {
     linda: "docs/linda.md",
     maps: "docs/maps.md",
     saving: "docs/saving.md",
+    store: "docs/store.md",
     testing: "docs/testing.md",
     view_format: "docs/view-format.md",
     wire_format: "docs/wire-format.md",
