@@ -71,7 +71,7 @@ pub struct Sim {
 
 enum Event {
     Tick(Box<Tick>),
-    Task(Pool, Task),
+    Task(#[cfg_attr(not(feature = "store"), expect(dead_code, reason = "only a crash asks which"))] Pool, Task),
     KeepAlive(Client),
 }
 
