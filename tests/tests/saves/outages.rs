@@ -86,3 +86,39 @@ fn a_shard_whose_store_another_has_claimed_stops_and_writes_nothing() {
     assert!(stale.stop().unwrap_err().to_string().contains("claimed by another process"));
     assert_eq!((heir.stored("p0"), heir.posted("")), (vec![0, 1, 2], vec![]));
 }
+
+#[test]
+fn no_timer_fires_in_a_pause_and_a_player_hears_of_both_its_ends() {
+    use mapbound::prelude::*;
+    struct Sentry;
+    impl Player for Sentry {
+        type Message<'a> = Rest<'a>;
+
+        fn on_login(&mut self, cx: &mut PlayerContext<Self>) -> Result {
+            cx.out(Key::durable("log"), 1);
+            cx.after(70 * SECOND, ());
+            Ok(())
+        }
+
+        fn on_pause(&mut self, cx: &mut PlayerContext<Self>, paused: bool) -> Result {
+            cx.reply(if paused { "paused" } else { "resumed" });
+            Ok(())
+        }
+    }
+    impl PlayerEvent<()> for Sentry {
+        fn on_event(&mut self, cx: &mut PlayerContext<Self>, (): ()) -> Result {
+            cx.reply("timer");
+            Ok(())
+        }
+    }
+    struct Post;
+    impl Scene for Post {
+        type Player = Sentry;
+    }
+
+    let mut sim = Sim::new(Game::new(|_| Ok(Step::enter(0, Sentry))).with_store().map(0, || Post), 1);
+    sim.slow_store(100 * SECOND);
+    let client = sim.knock("p0", 0);
+    sim.run_for(101 * SECOND);
+    assert_eq!([(); 3].map(|()| sim.recv::<String>(client)), ["paused", "resumed", "timer"]);
+}
