@@ -19,6 +19,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    accounts: "docs/accounts.md",
     architecture: "docs/architecture.md",
     bandwidth: "docs/bandwidth.md",
     benchmarks: "docs/benchmarks.md",
@@ -31,6 +32,7 @@ pages! {
     linda_clients: "docs/linda-clients.md",
     linda: "docs/linda.md",
     maps: "docs/maps.md",
+    saving: "docs/saving.md",
     store: "docs/store.md",
     testing: "docs/testing.md",
     view_format: "docs/view-format.md",
