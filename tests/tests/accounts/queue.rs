@@ -5,7 +5,7 @@ use crate::lobby::{Command, Lobby};
 use crate::support::login as guest;
 use mapbound::Reason;
 use mapbound::protocol::Rest;
-use mapbound::testing::{Client, Sim};
+use mapbound::testing::{Client, DiskFault, Sim};
 use mapbound_cli::messages::{Reply, Request};
 
 /// A shard whose one seat ann has, with guests waiting in order. Each has been told its place.
@@ -117,6 +117,22 @@ fn a_login_that_its_map_refuses_passes_the_seat_on() {
         [(99, "lost", 1), (0, "next", 2)].map(|(map, name, place)| queue(&mut sim, guest(map, name), place));
     sim.disconnect(ann);
     assert_eq!([sim.outcome(lost), sim.outcome(next)], [Err(Reason::UnknownMap), Ok(next)]);
+}
+
+#[test]
+fn while_the_store_fails_newcomers_are_refused_and_the_queue_keeps_its_order() {
+    let (mut sim, ann, [first, second]) = full(0);
+    sim.disk().set_fault(Some(DiskFault::Refuses));
+    for login in [owner(0, "ann"), owner(0, "new"), guest(0, "visitor")] {
+        assert_eq!(sim.try_join(login), Err(Reason::StoreDown));
+    }
+    sim.send(ann, give("nobody", 1));
+    sim.disconnect(ann);
+    sim.run_for(40 * SECOND);
+    assert_eq!((sim.stats().players, sim.stats().queued_logins), (0, 2));
+    sim.disk().set_fault(None);
+    sim.outcome(first).unwrap();
+    expect_place(&mut sim, second, 1);
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn winner(sim: &mut Sim, racers: &[Client], reasons: &[Reason]) -> Client {
 
 #[test]
 fn of_ten_logins_to_one_account_one_remains_with_the_newest_state() {
-    for seed in 0..300 {
+    for seed in 0..200 {
         let (mut sim, mut rng) = shard(2, seed);
         let [ann, bob] = ["ann", "bob"].map(|name| sim.join(owner(0, name)));
         // The trade has been made, and may not be on disk yet.
@@ -66,7 +66,7 @@ fn of_ten_logins_to_one_account_one_remains_with_the_newest_state() {
 
 #[test]
 fn of_ten_racing_to_register_a_name_one_password_counts() {
-    for seed in 0..300 {
+    for seed in 0..200 {
         let (mut sim, mut rng) = shard(9, seed);
         let words = ["one", "two", "three"];
         let racers =

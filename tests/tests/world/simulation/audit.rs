@@ -140,7 +140,8 @@ impl Run {
 
     fn deserves(&self, ledger: &Ledger, who: usize, label: &str) -> bool {
         let (peer, session) = (&self.peers[who], &ledger.sessions[who]);
-        let mut twins = (0..self.peers.len()).filter(|&other| other != who);
+        let is_twin = |&other: &usize| other != who && ledger.sessions[other].character == session.character;
+        let mut twins = (0..self.peers.len()).filter(is_twin);
         match label {
             "disconnected" => peer.gone,
             "bad_frame" | "bad_message" => peer.garbage == Some(label),
@@ -154,7 +155,9 @@ impl Run {
             "shutdown" => ledger.stopping,
             "map_closed" if let Some(map) = session.last_map => ledger.harmed.contains(&map),
             "shut_out" if session.blamed => true,
-            "taken_over" | "shut_out" => twins.any(|other| ledger.sessions[other].character == session.character),
+            "shut_out" => twins.next().is_some(),
+            // Somebody has won.
+            "taken_over" => twins.any(|twin| self.peers[twin].bye.as_deref() != Some(label)),
             "map_closed" | "map_full" | "unknown_map" | "shard_full" | "login_failed" => session.id.is_none(),
             _ => false,
         }
