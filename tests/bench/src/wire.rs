@@ -12,34 +12,61 @@ pub const REFUSED: u16 = 100;
 pub const WELCOME: u16 = 101;
 /// From the server: `int` sender's number, then the sender's bytes.
 pub const SAID: u16 = 102;
+/// Not on the wire: stands for the opcode of a control frame, whose fields start with its tag.
+pub const CONTROL: u16 = u16::MAX;
+
+/// Marks the length of a control frame.
+const CONTROL_BIT: u32 = 1 << 31;
 
 /// Appends a frame that holds `op` and then `fields`.
 pub fn put_frame(out: &mut Vec<u8>, op: u16, fields: &[&[u8]]) {
-    let length = 2 + fields.iter().map(|field| field.len()).sum::<usize>();
-    out.extend_from_slice(&(length as u32).to_be_bytes());
-    out.extend_from_slice(&op.to_be_bytes());
+    put(out, 0, &op.to_be_bytes(), fields);
+}
+
+/// Appends a control frame.
+pub fn put_control(out: &mut Vec<u8>, tag: u8, fields: &[&[u8]]) {
+    put(out, CONTROL_BIT, &[tag], fields);
+}
+
+#[inline]
+fn put(out: &mut Vec<u8>, mark: u32, head: &[u8], fields: &[&[u8]]) {
+    let length = head.len() + fields.iter().map(|field| field.len()).sum::<usize>();
+    out.extend_from_slice(&(mark | length as u32).to_be_bytes());
+    out.extend_from_slice(head);
     fields.iter().for_each(|field| out.extend_from_slice(field));
 }
 
 /// Calls `each(op, fields)` for every whole message of `pending + fresh`, and keeps the rest in `pending`.
 pub fn split_frames(pending: &mut Vec<u8>, fresh: &[u8], mut each: impl FnMut(u16, &[u8])) {
-    let mut walk = |mut rest: &[u8]| {
-        while let Some((length, after)) = rest.split_first_chunk()
-            && let Some((body, after)) = after.split_at_checked(u32::from_be_bytes(*length) as usize)
-        {
-            if let Some((op, fields)) = body.split_first_chunk() {
-                each(u16::from_be_bytes(*op), fields);
-            }
-            rest = after;
+    walk_whole(pending, fresh, |bytes| {
+        let (length, rest) = bytes.split_first_chunk().map(|(length, rest)| (u32::from_be_bytes(*length), rest))?;
+        let (body, rest) = rest.split_at_checked((length & !CONTROL_BIT) as usize)?;
+        let message = match length & CONTROL_BIT {
+            0 => body.split_first_chunk().map(|(op, fields)| (u16::from_be_bytes(*op), fields)),
+            _ => Some((CONTROL, body)),
+        };
+        if let Some((op, fields)) = message {
+            each(op, fields);
         }
-        rest.len()
-    };
-    if pending.is_empty() {
-        let left = walk(fresh);
+        Some(rest)
+    });
+}
+
+/// Lets `take` take one item after another off the front of `pending + fresh`, and keeps the rest in `pending`.
+#[inline]
+pub(crate) fn walk_whole(pending: &mut Vec<u8>, fresh: &[u8], mut take: impl FnMut(&[u8]) -> Option<&[u8]>) {
+    let was_empty = pending.is_empty();
+    if !was_empty {
+        pending.extend_from_slice(fresh);
+    }
+    let mut rest = if was_empty { fresh } else { &pending[..] };
+    while let Some(after) = take(rest) {
+        rest = after;
+    }
+    let left = rest.len();
+    if was_empty {
         pending.extend_from_slice(&fresh[fresh.len() - left..]);
     } else {
-        pending.extend_from_slice(fresh);
-        let left = walk(pending);
         pending.drain(..pending.len() - left);
     }
 }
@@ -59,13 +86,18 @@ mod tests {
         let mut stream = Vec::new();
         put_frame(&mut stream, SAY, &[b"ab", b"c"]);
         stream.extend_from_slice(&[0; 4]);
+        put_control(&mut stream, 5, &[b"d"]);
         put_frame(&mut stream, SAID, &[]);
         for size in 1..=stream.len() {
             let (mut pending, mut seen) = (Vec::new(), Vec::new());
             for read in stream.chunks(size) {
                 split_frames(&mut pending, read, |op, fields| seen.push((op, fields.to_vec())));
             }
-            assert_eq!(seen, [(SAY, b"abc".to_vec()), (SAID, Vec::new())], "reads of {size} bytes");
+            assert_eq!(
+                seen,
+                [(SAY, b"abc".to_vec()), (CONTROL, b"\x05d".to_vec()), (SAID, Vec::new())],
+                "reads of {size} bytes"
+            );
             assert!(pending.is_empty());
         }
     }

@@ -1,13 +1,20 @@
 //! Drives a plaza workload against a server on loopback, and measures that server's process.
 
+mod burst;
 mod check;
+mod link;
+mod resume;
 mod swarm;
+mod websocket;
 mod workload;
 
 pub use workload::{Audience, Workload};
 
 use crate::sys;
 use anyhow::Result;
+use burst::Burst;
+use link::Route;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 use swarm::Swarm;
 
@@ -31,6 +38,18 @@ pub struct Load {
     /// Send ANNOUNCE, which skips its sender, and take latency at a neighbour
     #[arg(long)]
     except: bool,
+    /// Speak WebSocket
+    #[arg(long)]
+    ws: bool,
+    /// Speak TLS, and trust this PEM certificate for localhost
+    #[arg(long, value_name = "CERTIFICATE")]
+    tls: Option<PathBuf>,
+    /// Send Hello, Ack and Ping, as the clients that can resume do
+    #[arg(long)]
+    resumable: bool,
+    /// Start this many more TLS handshakes at the top of each second
+    #[arg(long, value_name = "COUNT", requires = "tls")]
+    burst: Option<usize>,
     /// Seconds of load before measuring starts
     #[arg(long, default_value = "2", value_parser = seconds)]
     warm: Duration,
@@ -53,6 +72,7 @@ pub struct Measured {
     empty_memory_mib: f64,
     bytes_per_player: f64,
     login_s: f64,
+    handshakes_per_s: Option<f64>,
 }
 
 /// The counters at one end of the measured span.
@@ -61,6 +81,7 @@ struct Reading {
     server_cpu: Duration,
     own_cpu: Duration,
     owed: u64,
+    handshakes: usize,
 }
 
 impl Load {
@@ -69,17 +90,16 @@ impl Load {
         self.workload.validate()?;
         let audience = if self.except { Audience::Others } else { Audience::Everyone };
         let (launched, empty_bytes) = (Instant::now(), sys::resident_bytes(self.pid)? as f64);
-        let mut swarm = Swarm::log_in(self.port, self.workload, audience)?;
+        let route = Route::new(self.port, self.tls.as_deref(), self.ws)?;
+        let mut burst = self.burst.map(|size| Burst::new(&route, size)).transpose()?;
+        let mut swarm = Swarm::log_in(&route, self.workload, audience, self.resumable)?;
 
         let start = Instant::now();
-        let first = self.talk_until(&mut swarm, start, self.warm)?;
+        let first = self.talk_until(&mut swarm, &mut burst, start, self.warm)?;
         swarm.tally.latencies_us.clear();
-        let last = self.talk_until(&mut swarm, start, self.warm + self.secs)?;
+        let last = self.talk_until(&mut swarm, &mut burst, start, self.warm + self.secs)?;
         let full_bytes = sys::resident_bytes(self.pid)? as f64;
-        while swarm.tally.delivered < swarm.tally.owed && last.at.elapsed() < DRAIN {
-            swarm.receive()?;
-        }
-        swarm.tally.verdict()?;
+        drain(&mut swarm, &mut burst)?;
 
         let span = last.at - first.at;
         swarm.tally.latencies_us.sort_unstable();
@@ -93,17 +113,40 @@ impl Load {
             empty_memory_mib: empty_bytes / MIB,
             bytes_per_player: (full_bytes - empty_bytes) / self.workload.players as f64,
             login_s: (start - launched).as_secs_f64(),
+            handshakes_per_s: burst.map(|_| (last.handshakes - first.handshakes) as f64 / span.as_secs_f64()),
         })
     }
 
-    fn talk_until(&self, swarm: &mut Swarm, start: Instant, end: Duration) -> Result<Reading> {
+    fn talk_until(
+        &self,
+        swarm: &mut Swarm,
+        burst: &mut Option<Burst>,
+        start: Instant,
+        end: Duration,
+    ) -> Result<Reading> {
         while start.elapsed() < end {
             swarm.send_due(start.elapsed());
             swarm.receive()?;
+            if let Some(burst) = burst {
+                burst.start_due(start.elapsed())?;
+                burst.receive()?;
+            }
         }
         let (server_cpu, own_cpu) = (sys::cpu_time(self.pid)?, sys::cpu_time(std::process::id())?);
-        Ok(Reading { at: Instant::now(), server_cpu, own_cpu, owed: swarm.tally.owed })
+        let handshakes = burst.as_ref().map_or(0, |burst| burst.answered);
+        Ok(Reading { at: Instant::now(), server_cpu, own_cpu, owed: swarm.tally.owed, handshakes })
     }
+}
+
+/// Waits for what is still on its way, and fails unless all of it came.
+fn drain(swarm: &mut Swarm, burst: &mut Option<Burst>) -> Result<()> {
+    let start = Instant::now();
+    while (swarm.tally.delivered < swarm.tally.owed || !burst.iter().all(Burst::is_over)) && start.elapsed() < DRAIN {
+        swarm.receive()?;
+        burst.iter_mut().try_for_each(Burst::receive)?;
+    }
+    swarm.tally.verdict()?;
+    burst.iter().try_for_each(Burst::verdict)
 }
 
 fn percentile_ms(sorted_us: &[u32], percent: usize) -> Option<f64> {

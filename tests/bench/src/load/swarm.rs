@@ -1,13 +1,13 @@
 //! The bots' sockets, all on one thread.
 
 use super::check::{Checker, Tally};
+use super::link::{Link, Route};
+use super::resume::Session;
 use super::workload::{Audience, STAMP_BYTES, Workload};
 use crate::wire::{ANNOUNCE, LOGIN, SAY, put_frame, split_frames};
 use anyhow::{Context, Result, ensure};
-use mio::net::TcpStream;
 use mio::{Events, Interest, Poll, Token};
-use std::io::{ErrorKind, Read, Write};
-use std::net::Ipv4Addr;
+use std::io;
 use std::time::{Duration, Instant};
 
 /// Fewer than a server's accept backlog holds, so that no connection waits on a resent SYN.
@@ -17,7 +17,8 @@ const LOGIN_PATIENCE: Duration = Duration::from_secs(40);
 const NAP: Duration = Duration::from_micros(500);
 
 struct Bot {
-    stream: TcpStream,
+    link: Link,
+    session: Option<Session>,
     pending: Vec<u8>,
     sent: u32,
     checker: Checker,
@@ -38,8 +39,8 @@ pub(super) struct Swarm {
 }
 
 impl Swarm {
-    /// Connects every player to `port` on loopback, and returns once all are welcomed.
-    pub fn log_in(port: u16, workload: Workload, audience: Audience) -> Result<Self> {
+    /// Connects every player along `route`, and returns once all are welcomed.
+    pub fn log_in(route: &Route, workload: Workload, audience: Audience, resumable: bool) -> Result<Self> {
         let mut swarm = Self {
             tally: Tally::default(),
             workload,
@@ -54,27 +55,30 @@ impl Swarm {
             out: Vec::new(),
         };
         for me in 0..workload.players {
-            swarm.connect(port, me).with_context(|| format!("cannot connect player {me} to 127.0.0.1:{port}"))?;
+            swarm
+                .connect(route, me, resumable)
+                .with_context(|| format!("cannot connect player {me} to {}", route.address))?;
             swarm.await_welcomes((me + 1).saturating_sub(LOGINS_IN_FLIGHT_MAX))?;
         }
         swarm.await_welcomes(workload.players)?;
+        let refused = |bot: &Bot| bot.session.as_ref().is_some_and(|session| !session.is_resumable);
+        ensure!(!swarm.bots.iter().any(refused), "the server did not make the sessions resumable");
         Ok(swarm)
     }
 
-    fn connect(&mut self, port: u16, me: usize) -> Result<()> {
-        let mut stream = std::net::TcpStream::connect((Ipv4Addr::LOCALHOST, port))?;
+    fn connect(&mut self, route: &Route, me: usize, resumable: bool) -> Result<()> {
+        let mut link = route.connect()?;
         let map = (self.workload.map_of(me) as u32).to_be_bytes();
         let name = format!("b{}x{me}", std::process::id());
         let (name_length, null_password) = ([0x81 + name.len() as u8], [0x80]);
         self.out.clear();
+        let phase = me as f64 / self.workload.players as f64;
+        let session = resumable.then(|| Session::start(&mut self.out, self.epoch.elapsed(), phase));
         put_frame(&mut self.out, LOGIN, &[&map, &name_length, name.as_bytes(), &null_password]);
-        stream.write_all(&self.out)?;
-        stream.set_nodelay(true)?;
-        stream.set_nonblocking(true)?;
-        let mut stream = TcpStream::from_std(stream);
-        self.poll.registry().register(&mut stream, Token(me), Interest::READABLE)?;
+        link.send(&self.out)?;
+        self.poll.registry().register(&mut link.tcp, Token(me), Interest::READABLE)?;
         let checker = Checker::new(self.workload, self.audience, me);
-        self.bots.push(Bot { stream, pending: Vec::new(), sent: 0, checker });
+        self.bots.push(Bot { link, session, pending: Vec::new(), sent: 0, checker });
         Ok(())
     }
 
@@ -99,7 +103,7 @@ impl Swarm {
             self.out.clear();
             put_frame(&mut self.out, op, &[stamp.as_flattened(), &self.padding]);
             // A message that the socket would not take is owed all the same, so the run fails.
-            let _ = bot.stream.write_all(&self.out);
+            let _ = bot.link.send(&self.out);
             bot.sent += 1;
             self.messages_sent += 1;
             self.tally.owed += self.workload.recipients(me, self.audience) as u64;
@@ -111,27 +115,32 @@ impl Swarm {
         std::thread::sleep(NAP);
         self.poll.poll(&mut self.events, Some(Duration::ZERO))?;
         for event in &self.events {
-            self.bots[event.token().0].receive(&mut self.scratch, &mut self.tally, self.epoch);
+            let bot = &mut self.bots[event.token().0];
+            let received = bot.receive(&mut self.scratch, &mut self.tally, self.epoch);
+            self.tally.closed += usize::from(received.and_then(|()| bot.answer(&mut self.out, self.epoch)).is_err());
         }
         Ok(())
     }
 }
 
 impl Bot {
-    fn receive(&mut self, scratch: &mut [u8], tally: &mut Tally, epoch: Instant) {
-        loop {
-            let count = match self.stream.read(scratch) {
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
-                Ok(0) | Err(_) => return tally.closed += 1,
-                Ok(count) => count,
-            };
-            split_frames(&mut self.pending, &scratch[..count], |op, fields| {
+    fn receive(&mut self, scratch: &mut [u8], tally: &mut Tally, epoch: Instant) -> io::Result<()> {
+        self.link.receive(scratch, |bytes| {
+            split_frames(&mut self.pending, bytes, |op, fields| {
                 self.checker.handle_message(op, fields, tally, || micros_since(epoch));
+                if let Some(session) = &mut self.session {
+                    session.handle_message(op, fields);
+                }
             });
-            if count < scratch.len() {
-                return;
-            }
-        }
+        })
+    }
+
+    /// Sends the control frames that are due, in a write of their own as a browser would.
+    fn answer(&mut self, out: &mut Vec<u8>, epoch: Instant) -> io::Result<()> {
+        let Some(session) = &mut self.session else { return Ok(()) };
+        out.clear();
+        session.answer(out, epoch.elapsed());
+        if out.is_empty() { Ok(()) } else { self.link.send(out) }
     }
 }
 

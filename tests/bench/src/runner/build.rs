@@ -1,6 +1,8 @@
 //! Builds the programs that a benchmark runs.
 
 use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -9,21 +11,66 @@ const JAR_FOLDER: &str = "/usr/share/java";
 const NETTY_JARS: [&str; 6] =
     ["jctools-core", "netty-buffer", "netty-codec", "netty-common", "netty-resolver", "netty-transport"];
 
-/// Builds one of the workspace's binaries in release, and returns its path.
-pub fn binary(name: &str) -> Result<PathBuf> {
+/// The workspace's binaries that the benchmarks ask for. One call to cargo builds them all, so they link side by side.
+pub struct Binaries {
+    /// Where they are copied to, so that their paths are known before cargo has run.
+    pub folder: PathBuf,
+    wanted: BTreeSet<&'static str>,
+}
+
+impl Binaries {
+    pub fn new() -> Result<Self> {
+        Ok(Self { folder: std::env::current_exe()?.with_file_name("bench-programs"), wanted: BTreeSet::new() })
+    }
+
+    /// Where the binary will be after [`Self::build`].
+    pub fn want(&mut self, name: &'static str) -> PathBuf {
+        self.wanted.insert(name);
+        self.folder.join(name)
+    }
+
+    /// Builds in release all that are wanted.
+    pub fn build(self) -> Result<()> {
+        if self.wanted.is_empty() {
+            return Ok(());
+        }
+        let built = cargo_build(&self.wanted)?;
+        fs::create_dir_all(&self.folder).with_context(|| format!("cannot make {}", self.folder.display()))?;
+        for name in self.wanted {
+            let from = built.iter().find(|path| path.ends_with(name));
+            let (from, to) =
+                (from.with_context(|| format!("cargo named no executable for {name}"))?, self.folder.join(name));
+            // One that is running cannot be overwritten.
+            let _ = fs::remove_file(&to);
+            fs::copy(from, &to).with_context(|| format!("cannot write {}", to.display()))?;
+        }
+        Ok(())
+    }
+}
+
+fn cargo_build(names: &BTreeSet<&str>) -> Result<Vec<PathBuf>> {
+    let flags: Vec<_> = names.iter().flat_map(|name| ["--bin", name]).collect();
     let output = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
-        .args(["build", "--release", "--message-format=json-render-diagnostics", "--bin", name])
+        .args(["build", "--release", "--message-format=json-render-diagnostics"])
+        .args(&flags)
         .current_dir(Path::new(CRATE_FOLDER).join("../.."))
         .stderr(Stdio::inherit())
         .output()
         .context("cannot run cargo")?;
-    ensure!(output.status.success(), "`cargo build --release --bin {name}` failed");
+    ensure!(output.status.success(), "`cargo build --release {}` failed", flags.join(" "));
     let executable = |line: &str| {
         let message: serde_json::Value = serde_json::from_str(line).ok()?;
         message["executable"].as_str().map(PathBuf::from)
     };
-    let messages = String::from_utf8_lossy(&output.stdout);
-    messages.lines().rev().find_map(executable).with_context(|| format!("cargo named no executable for {name}"))
+    Ok(String::from_utf8_lossy(&output.stdout).lines().filter_map(executable).collect())
+}
+
+/// Installs the `ws` peer in a folder beside the runner, and returns its script.
+pub fn node_ws() -> Result<String> {
+    let script = ("plaza.js", include_str!("../../ws/plaza.js"));
+    let folder = crate::node::install("ws-peer", include_str!("../../ws/package.json"), &[script])
+        .context("cannot install the ws peer; you can leave node out of --servers")?;
+    Ok(folder.join(script.0).display().to_string())
 }
 
 /// Compiles the Netty peer into a folder beside the runner, and returns the class path that runs it.

@@ -1,7 +1,8 @@
 //! The plaza over ENet: a server on one core, and stock libenet clients on another.
 
 use super::benchmark::{Benchmark, Column, Variant};
-use super::plaza::{CPU, MEMORY, PER_PLAYER, WORLD, allow_connections};
+use super::build::Binaries;
+use super::plaza::{CPU, LOAD_CPU, MEMORY, PER_PLAYER, WORLD, allow_connections};
 use super::servers::{Kind, Server, Transport};
 use super::{Bench, build};
 use crate::load::Workload;
@@ -32,7 +33,7 @@ const COLUMNS: &[Column] = &[
     Column { key: "delivered_per_sec", heading: "Deliveries a second", decimals: 0 },
     MEMORY,
     PER_PLAYER,
-    Column { key: "load_cpu", heading: "Load's CPU", decimals: 2 },
+    LOAD_CPU,
 ];
 
 #[derive(Clone, Copy)]
@@ -47,9 +48,10 @@ pub struct EnetPlaza {
 
 impl EnetPlaza {
     /// Builds the servers and the load, and makes room for the sockets.
-    pub fn prepare(self, bench: &Bench) -> Result<Benchmark> {
+    pub fn prepare(self, bench: &Bench, binaries: &mut Binaries) -> Result<Benchmark> {
         allow_connections(self.workload.players)?;
-        let (servers, load) = (bench.build_servers(self.name, self.able, Transport::Enet)?, build::enet("load")?);
+        let servers = bench.build_servers(self.name, self.able, Transport::Enet, binaries)?;
+        let load = build::enet("load")?;
         let variant = |server: &Server| {
             let (label, server, load, span) = (server.label.clone(), server.clone(), load.clone(), bench.secs);
             let measure = move || {

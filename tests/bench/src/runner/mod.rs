@@ -3,6 +3,7 @@
 mod benchmark;
 mod build;
 mod enet;
+mod layers;
 mod plaza;
 mod process;
 mod programs;
@@ -15,8 +16,10 @@ pub use process::Process;
 use crate::load::{Workload, seconds};
 use anyhow::{Context, Result, ensure};
 use benchmark::Benchmark;
+use build::Binaries;
 use clap::builder::PossibleValuesParser;
 use enet::ENET_PLAZAS;
+use layers::LAYERED_PLAZAS;
 use plaza::{PLAZAS, Plaza, Question};
 use programs::PROGRAMS;
 use report::Report;
@@ -41,8 +44,9 @@ pub struct Bench {
     #[arg(value_delimiter = ',', value_parser = PossibleValuesParser::new(names().chain([ALL])))]
     workloads: Vec<String>,
     /// The servers to compare; ratios are to the first in the order below. A workload passes over those
-    /// that cannot play it; the -except ones and enet-world always run on mapbound alone
-    #[arg(long, value_delimiter = ',', default_value = "libenet,floor,mapbound,tokio,netty")]
+    /// that cannot play it; the -except ones and enet-world always run on mapbound alone, and the ws- and tls- ones
+    /// always include it
+    #[arg(long, value_delimiter = ',', default_value = "libenet,floor,mapbound,tokio,netty,node")]
     servers: Vec<Kind>,
     /// A mapbound binary to run instead of building one; name several to compare them
     #[arg(long, value_name = "PATH", value_delimiter = ',')]
@@ -63,10 +67,14 @@ pub struct Bench {
 impl Bench {
     /// Builds everything first, so that nothing compiles or turns out to be missing between runs.
     pub fn run(&self) -> Result<()> {
-        let mut benchmarks = self.chosen().into_iter().map(|name| self.prepare(name)).collect::<Result<Vec<_>>>()?;
+        let mut binaries = Binaries::new()?;
+        let prepared = self.chosen().into_iter().map(|name| self.prepare(name, &mut binaries));
+        let mut benchmarks = prepared.collect::<Result<Vec<_>>>()?;
         if let Some(workload) = self.custom {
-            benchmarks.push(Plaza { name: "custom", workload, question: Question::Speed }.prepare(self)?);
+            benchmarks
+                .push(Plaza { name: "custom", workload, question: Question::Speed }.prepare(self, &mut binaries)?);
         }
+        binaries.build()?;
         let mut rejected = 0;
         for benchmark in &benchmarks {
             let report = Report::new(benchmark, &benchmark.run(self.runs.get()));
@@ -87,29 +95,38 @@ impl Bench {
         }
     }
 
-    fn prepare(&self, name: &str) -> Result<Benchmark> {
+    fn prepare(&self, name: &str, binaries: &mut Binaries) -> Result<Benchmark> {
         if let Some(program) = PROGRAMS.iter().find(|program| program.name == name) {
-            return Ok(program.benchmark(&build::binary(name)?, self.secs));
+            return Ok(program.benchmark(&binaries.want(program.name), self.secs));
         }
         if let Some(plaza) = ENET_PLAZAS.iter().find(|plaza| plaza.name == name) {
-            return plaza.prepare(self);
+            return plaza.prepare(self, binaries);
+        }
+        if let Some(plaza) = LAYERED_PLAZAS.iter().find(|plaza| plaza.name == name) {
+            return plaza.prepare(self, binaries);
         }
         PLAZAS
             .iter()
             .find(|plaza| plaza.name == name)
             .with_context(|| format!("no workload is named {name}"))?
-            .prepare(self)
+            .prepare(self, binaries)
     }
 
     /// Builds the chosen servers among those `able` to play a workload, in that order. `--mapbound` chooses mapbound
     /// too, and a server that has no rival needs no choosing.
-    fn build_servers(&self, workload: &str, able: &[Kind], transport: Transport) -> Result<Vec<Server>> {
+    fn build_servers(
+        &self,
+        workload: &str,
+        able: &[Kind],
+        transport: Transport,
+        binaries: &mut Binaries,
+    ) -> Result<Vec<Server>> {
         let chosen = |kind: &&Kind| {
             able.len() == 1 || self.servers.contains(kind) || **kind == Kind::Mapbound && !self.mapbound.is_empty()
         };
         let mut servers = Vec::new();
         for kind in able.iter().filter(chosen) {
-            servers.extend(kind.build(&self.mapbound, transport)?);
+            servers.extend(kind.build(&self.mapbound, transport, binaries)?);
         }
         ensure!(!servers.is_empty(), "none of --servers can play {workload}, which is for {able:?}");
         Ok(servers)
@@ -118,5 +135,5 @@ impl Bench {
 
 fn names<'a>() -> impl Iterator<Item = &'a str> {
     let plazas = PLAZAS.iter().map(|plaza| plaza.name).chain(ENET_PLAZAS.iter().map(|plaza| plaza.name));
-    plazas.chain(PROGRAMS.iter().map(|program| program.name))
+    plazas.chain(LAYERED_PLAZAS.iter().map(|plaza| plaza.name)).chain(PROGRAMS.iter().map(|program| program.name))
 }

@@ -1,8 +1,9 @@
 //! The servers that play the plaza, and how each is built and started.
 
 use super::benchmark::Figures;
-use super::build;
+use super::build::{self, Binaries};
 use super::process::Process;
+use crate::certificate::Certificate;
 use crate::peer;
 use crate::sys::{LOAD_CORE, SERVER_CORE};
 use anyhow::{Context, Result, ensure};
@@ -17,6 +18,9 @@ const SETTLE: Duration = Duration::from_millis(500);
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Transport {
     Tcp,
+    Tls,
+    Ws,
+    Wss,
     Enet,
 }
 
@@ -33,6 +37,8 @@ pub enum Kind {
     Tokio,
     /// One Netty event loop that shares one buffer per tick
     Netty,
+    /// Node's `ws`, writing one ready-framed buffer per tick
+    Node,
 }
 
 /// A server that is built and ready to start.
@@ -41,6 +47,8 @@ pub struct Server {
     pub label: String,
     /// How long it is loaded before measuring starts.
     pub warm_up: Duration,
+    /// What tells the load how to connect to it.
+    pub load_flags: Vec<String>,
     program: PathBuf,
     /// All but the last argument, which is the number of maps.
     arguments: Vec<String>,
@@ -48,21 +56,28 @@ pub struct Server {
 
 impl Kind {
     /// Builds the server. Mapbound is one server for each `prebuilt` binary instead, if there are any.
-    pub fn build(self, prebuilt: &[PathBuf], transport: Transport) -> Result<Vec<Server>> {
+    pub fn build(self, prebuilt: &[PathBuf], transport: Transport, binaries: &mut Binaries) -> Result<Vec<Server>> {
         let server = match self {
             Self::Libenet => Server::new("libenet", build::enet("libenet")?, &[]),
             Self::Floor if transport == Transport::Enet => Server::new("floor", build::enet("floor")?, &[]),
-            Self::Floor => Server::new("floor", build::binary("floor")?, &[]),
-            Self::Tokio => Server::new("tokio", build::binary("tokio-peer")?, &[]),
+            Self::Floor => Server::new("floor", binaries.want("floor"), &[]),
+            Self::Tokio => Server::new("tokio", binaries.want("tokio-peer"), &[]),
             Self::Netty => {
                 let arguments = ["-Dio.netty.leakDetection.level=disabled", "-cp", &build::netty()?, "Plaza"];
                 // The JIT compiler needs longer to settle.
                 Server { warm_up: Duration::from_secs(6), ..Server::new("netty", "java".into(), &arguments) }
             }
+            Self::Node => Server {
+                warm_up: Duration::from_secs(3),
+                load_flags: vec!["--ws".into()],
+                ..Server::new("node", "node".into(), &[&build::node_ws()?])
+            },
             Self::Mapbound if prebuilt.is_empty() => {
-                Server::mapbound("mapbound", build::binary("mapbound")?, transport)
+                Server::mapbound("mapbound", binaries.want("mapbound"), transport, &binaries.folder)?
             }
-            Self::Mapbound => return prebuilt.iter().map(|path| Server::prebuilt(path, transport)).collect(),
+            Self::Mapbound => {
+                return prebuilt.iter().map(|path| Server::prebuilt(path, transport, &binaries.folder)).collect();
+            }
         };
         Ok(vec![server])
     }
@@ -71,19 +86,35 @@ impl Kind {
 impl Server {
     fn new(label: &str, program: PathBuf, arguments: &[&str]) -> Self {
         let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
-        Self { label: label.to_owned(), warm_up: Duration::from_secs(2), program, arguments }
+        Self { label: label.to_owned(), warm_up: Duration::from_secs(2), load_flags: Vec::new(), program, arguments }
     }
 
-    fn mapbound(label: &str, program: PathBuf, transport: Transport) -> Self {
-        let listener = if transport == Transport::Enet { "--enet" } else { "--listen" };
-        Self::new(label, program, &["serve", listener, &peer::ADDRESS.to_string(), "--plazas"])
+    /// A certificate, if it needs one, is made in `folder`.
+    fn mapbound(label: &str, program: PathBuf, transport: Transport, folder: &Path) -> Result<Self> {
+        let (listener, ws, tls) = match transport {
+            Transport::Tcp => ("--listen", false, false),
+            Transport::Tls => ("--tls", false, true),
+            Transport::Ws => ("--ws", true, false),
+            Transport::Wss => ("--wss", true, true),
+            Transport::Enet => ("--enet", false, false),
+        };
+        let mut server = Self::new(label, program, &["serve", listener, &peer::ADDRESS.to_string()]);
+        server.load_flags.extend(ws.then(|| "--ws".into()));
+        if tls {
+            let Certificate { chain, key } = Certificate::write(folder)?;
+            let [chain, key] = [chain, key].map(|path| path.display().to_string());
+            server.arguments.extend(["--tls-certificate".into(), chain.clone(), "--tls-key".into(), key]);
+            server.load_flags.extend(["--tls".into(), chain]);
+        }
+        server.arguments.push("--plazas".into());
+        Ok(server)
     }
 
-    fn prebuilt(path: &Path, transport: Transport) -> Result<Self> {
+    fn prebuilt(path: &Path, transport: Transport, folder: &Path) -> Result<Self> {
         let label = path.display().to_string();
         ensure!(path.is_file(), "--mapbound {label}: there is no such file");
         let program = path.canonicalize().with_context(|| format!("--mapbound {label}"))?;
-        Ok(Self::mapbound(&label, program, transport))
+        Self::mapbound(&label, program, transport, folder)
     }
 
     /// Starts the server afresh, and gives the figures of the load that `load` makes from its port and process id.

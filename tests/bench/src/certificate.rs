@@ -1,0 +1,30 @@
+//! A throwaway certificate, for a server to present and its load to trust.
+
+use anyhow::{Context, Result};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// The one name in the certificate.
+pub const HOST: &str = "localhost";
+
+/// The PEM files of a self-signed ECDSA P-256 certificate.
+#[derive(Clone)]
+pub struct Certificate {
+    /// The certificate itself.
+    pub chain: PathBuf,
+    /// Its private key.
+    pub key: PathBuf,
+}
+
+impl Certificate {
+    /// Makes a new one in `folder`.
+    pub fn write(folder: &Path) -> Result<Self> {
+        let made = rcgen::generate_simple_self_signed([HOST.to_owned()])?;
+        let (chain, key) = (folder.join("certificate.pem"), folder.join("key.pem"));
+        fs::create_dir_all(folder)
+            .and_then(|()| fs::write(&chain, made.cert.pem()))
+            .and_then(|()| fs::write(&key, made.signing_key.serialize_pem()))
+            .with_context(|| format!("cannot write a certificate to {}", folder.display()))?;
+        Ok(Self { chain, key })
+    }
+}
