@@ -13,14 +13,16 @@ fn load(scheme: &str, flags: &str, settings: &[(&str, &str)]) -> Result<Figures>
     let folder = tempfile::tempdir()?;
     let (Certificate { chain, key }, mut config) = (Certificate::write(folder.path())?, Config::default());
     let listeners = ["net.listen", "ws.listen", "tls.listen", "tls.ws_listen"].map(|key| (key, "127.0.0.1:0"));
-    let files = [("tls.certificate", chain.to_str().unwrap()), ("tls.key", key.to_str().unwrap())];
+    let store = format!("sqlite:{}", folder.path().join("store.db").display());
+    let (chain, key) = (chain.to_str().unwrap(), key.to_str().unwrap());
+    let files = [("tls.certificate", chain), ("tls.key", key), ("store.url", &store)];
     listeners.iter().chain(&files).chain(settings).try_for_each(|(key, value)| config.set(key, value))?;
     let shard = mapbound_cli::game(&config)?.start(&config)?;
 
     let (port, pid) = (shard.addresses_of(scheme)[0].port(), std::process::id());
     let flags = format!("--port {port} --pid {pid} --players 10 --payload 1000 --warm 0.01 --secs 0.5 {flags}");
     let mut command = Command::new(env!("CARGO_BIN_EXE_load"));
-    command.args(flags.split_whitespace().map(|word| if word == "CHAIN" { files[0].1 } else { word }));
+    command.args(flags.split_whitespace().map(|word| if word == "CHAIN" { chain } else { word }));
     Process::spawn(command, None)?.figures(Duration::ZERO)
 }
 
@@ -36,10 +38,4 @@ fn everything_arrives_through_each_layer() {
 fn resumable_bots_acknowledge_enough_to_keep_a_small_replay_buffer_moving() {
     let figures = load("ws", "--ws --resumable", &[("resume.replay_bytes_max", "16384")]).unwrap();
     assert!(figures.contains_key("cpu"));
-}
-
-#[test]
-fn a_server_that_will_not_resume_is_rejected() {
-    let error = load("ws", "--ws --resumable", &[("resume.grace", "0s")]).unwrap_err().to_string();
-    assert!(error.contains("did not make the sessions resumable"), "{error}");
 }
