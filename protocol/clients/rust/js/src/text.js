@@ -1,0 +1,136 @@
+// Converts text to and from bytes, never substituting a character.
+
+import { DecodeError, EncodeError, unexpected } from "./errors.js";
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
+const UTF_8 = new TextEncoder();
+const STRICT = { fatal: true, ignoreBOM: true };
+
+/** @type {Map<string, TextDecoder>} */
+const decoders = new Map();
+/** @type {Map<string, Map<string, number[]>>} */
+const tables = new Map();
+
+/** @param {string} text */
+function checked(text) {
+  if (typeof text !== "string") throw unexpected("a string", text);
+  if (LONE_SURROGATE.test(text)) throw new EncodeError("the text has half of a surrogate pair");
+  return text;
+}
+
+/**
+ * Java's modified UTF-8.
+ * @param {string} text
+ * @returns {Uint8Array}
+ */
+export function encodeModified(text) {
+  const bytes = new Uint8Array(checked(text).length * 3);
+  let size = 0;
+  for (let index = 0; index < text.length; index++) {
+    const unit = text.charCodeAt(index);
+    if (unit > 0 && unit < 0x80) {
+      bytes[size++] = unit;
+      continue;
+    }
+    if (unit >= 0x800) bytes[size++] = 0xe0 | (unit >> 12);
+    bytes[size++] = (unit >= 0x800 ? 0x80 : 0xc0) | ((unit >> 6) & 0x3f);
+    bytes[size++] = 0x80 | (unit & 0x3f);
+  }
+  return bytes.subarray(0, size);
+}
+
+/** @param {Uint8Array} bytes */
+export function decodeModified(bytes) {
+  let text = "";
+  let valid = true;
+  for (let at = 0; valid && at < bytes.length;) {
+    const first = bytes[at++];
+    const size = first < 0x80 ? 1 : first < 0xe0 ? 2 : 3;
+    let unit = size === 1 ? first : first & 0x1f;
+    for (let more = size - 1; more > 0; more--) {
+      valid &&= (bytes[at] & 0xc0) === 0x80;
+      unit = (unit << 6) | (bytes[at++] & 0x3f);
+    }
+    const properSize = unit > 0 && unit < 0x80 ? 1 : unit < 0x800 ? 2 : 3;
+    valid &&= size === properSize && (first & 0xc0) !== 0x80 && first < 0xf0;
+    text += String.fromCharCode(unit);
+  }
+  if (!valid || LONE_SURROGATE.test(text)) throw new DecodeError("the text is not valid modified UTF-8");
+  return text;
+}
+
+/**
+ * @param {string} charset
+ * @param {Uint8Array} bytes
+ */
+export function decodeIn(charset, bytes) {
+  const decoder = decoders.get(charset) ?? new TextDecoder(charset, STRICT);
+  decoders.set(charset, decoder);
+  try {
+    return convert(decoder, bytes);
+  } catch {
+    // It may hold the start of a character.
+    decoders.delete(charset);
+    throw new DecodeError(`the text is not valid ${charset}`);
+  }
+}
+
+/**
+ * @param {TextDecoder} decoder
+ * @param {Uint8Array} bytes
+ */
+function convert(decoder, bytes) {
+  // Unless it is streaming, Node reads windows-1252 as Latin-1.
+  return decoder.decode(bytes, { stream: decoder.encoding === "windows-1252" });
+}
+
+/**
+ * @param {string} charset
+ * @param {string} text
+ * @returns {Uint8Array}
+ */
+export function encodeIn(charset, text) {
+  if (charset.toUpperCase() === "UTF-8") return UTF_8.encode(checked(text));
+  const table = tables.get(charset) ?? tableOf(charset);
+  tables.set(charset, table);
+  const bytes = [...checked(text)].flatMap((character) => {
+    const beyond = Number(character.codePointAt(0)) - 0x10000;
+    if (beyond >= 0 && charset.toUpperCase() === "GB18030") return fourBytes(189_000 + beyond);
+    const sequence = table.get(character);
+    if (!sequence) throw new EncodeError(`the text has a character that ${charset} lacks`);
+    return sequence;
+  });
+  return Uint8Array.from(bytes);
+}
+
+/**
+ * The platform encodes only UTF-8, so this inverts its decoder.
+ * @param {string} charset
+ */
+function tableOf(charset) {
+  const decoder = new TextDecoder(charset);
+  /** @type {Map<string, number[]>} */
+  const table = new Map();
+  /** @param {number[]} sequence */
+  const learn = (sequence) => {
+    const text = convert(decoder, Uint8Array.from(sequence));
+    const isCharacter = [...text].length === 1 && text !== "\ufffd";
+    if (isCharacter && !table.has(text)) table.set(text, sequence);
+    return isCharacter;
+  };
+  const leads = Array.from({ length: 256 }, (_, byte) => byte).filter((byte) => !learn([byte]));
+  for (const lead of leads) {
+    for (let trail = 0x40; trail < 0xff; trail++) learn([lead, trail]);
+  }
+  for (let index = 0; decoder.encoding === "gb18030" && index < 39_420; index++) learn(fourBytes(index));
+  return table;
+}
+
+/**
+ * GB18030's four-byte sequence with this index.
+ * @param {number} index
+ */
+function fourBytes(index) {
+  const digits = [index / 12_600, (index / 1260) % 10, (index / 10) % 126, index % 10];
+  return digits.map((digit, place) => Math.floor(digit) + (place % 2 ? 0x30 : 0x81));
+}

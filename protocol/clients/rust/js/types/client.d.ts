@@ -1,0 +1,107 @@
+/**
+ * Why a session ended.
+ * @typedef {object} CloseReason
+ * @property {string} label The server's, such as `kicked` or `not_resumed`; or else `left`, `unreachable`,
+ *   `disconnected`, `backlog`, `bad_frame` or `bad_message`.
+ * @property {string} text A sentence for the player.
+ */
+/**
+ * @template Out, In
+ * @typedef {object} Options
+ * @property {import("./codec.js").Codec<Out>} [sends] The type of what is sent. The default is raw bodies.
+ * @property {import("./codec.js").Codec<In>} [receives] The type of what arrives. The default is raw bodies.
+ * @property {new (url: string) => import("./link.js").Socket} [WebSocket] Needed before Node 22.
+ * @property {number} [pingMs] The time between pings: 2,000.
+ * @property {number} [silenceMs] How long a ping or a new connection may go unanswered: 10,000.
+ * @property {number} [retryMsMax] The longest wait between attempts to resume: 5,000.
+ * @property {number} [replayBytesMax] More unacknowledged output than this ends the session: 1 MiB.
+ */
+/**
+ * A session with a shard. It connects at once, and resumes by itself when its connection drops.
+ * @template [Out=Uint8Array]
+ * @template [In=Uint8Array]
+ * @extends {Emitter<{ open: [], message: [In], dropped: [], resumed: [], close: [CloseReason] }>}
+ */
+export class Client<Out = Uint8Array<ArrayBufferLike>, In = Uint8Array<ArrayBufferLike>> extends Emitter<{
+    open: [];
+    message: [In];
+    dropped: [];
+    resumed: [];
+    close: [CloseReason];
+}> {
+    /**
+     * @param {string | URL} url Such as `wss://example.com/`.
+     * @param {Options<Out, In>} [options]
+     */
+    constructor(url: string | URL, options?: Options<Out, In>);
+    /** The bytes of all frames sent, over every connection. */
+    bytesSent: number;
+    /** The bytes of all frames received, over every connection. */
+    bytesReceived: number;
+    get state(): "closed" | "connecting" | "open" | "dropped";
+    /** In milliseconds, once a ping has been answered. */
+    get roundTrip(): number | undefined;
+    /** The output that counts against `replayBytesMax`. A bulk sender paces itself by it. */
+    get unacknowledgedBytes(): number;
+    /** The server's clock in milliseconds, once a ping has been answered. */
+    serverTime(now?: number): number | undefined;
+    /**
+     * Sends a message. A reliable one waits while there is no connection, and a droppable one is discarded.
+     * @param {Out} message
+     * @param {{ droppable?: boolean }} [delivery] The default is what the message's type declares.
+     * @returns {boolean} False if it was discarded, or the session is over.
+     */
+    send(message: Out, { droppable }?: {
+        droppable?: boolean;
+    }): boolean;
+    /** Leaves for good. With no connection, what is waiting is lost, and the player stays until its grace ends. */
+    close(): void;
+    /** Abandons the connection as if it had failed, to try out resuming. */
+    cut(): void;
+    #private;
+}
+/**
+ * Why a session ended.
+ */
+export type CloseReason = {
+    /**
+     * The server's, such as `kicked` or `not_resumed`; or else `left`, `unreachable`,
+     * `disconnected`, `backlog`, `bad_frame` or `bad_message`.
+     */
+    label: string;
+    /**
+     * A sentence for the player.
+     */
+    text: string;
+};
+export type Options<Out, In> = {
+    /**
+     * The type of what is sent. The default is raw bodies.
+     */
+    sends?: import("./codec.js").Codec<Out> | undefined;
+    /**
+     * The type of what arrives. The default is raw bodies.
+     */
+    receives?: import("./codec.js").Codec<In> | undefined;
+    /**
+     * Needed before Node 22.
+     */
+    WebSocket?: (new (url: string) => import("./link.js").Socket) | undefined;
+    /**
+     * The time between pings: 2,000.
+     */
+    pingMs?: number | undefined;
+    /**
+     * How long a ping or a new connection may go unanswered: 10,000.
+     */
+    silenceMs?: number | undefined;
+    /**
+     * The longest wait between attempts to resume: 5,000.
+     */
+    retryMsMax?: number | undefined;
+    /**
+     * More unacknowledged output than this ends the session: 1 MiB.
+     */
+    replayBytesMax?: number | undefined;
+};
+import { Emitter } from "./emitter.js";

@@ -1,0 +1,44 @@
+/**
+ * A struct, or one variant of an enum.
+ * @typedef {object} Layout
+ * @property {string} [type] The variant's name.
+ * @property {number} [op] The `short` that it begins with.
+ * @property {number} [tag] The `byte` that it begins with.
+ * @property {boolean} [droppable]
+ * @property {Record<string, Codec<any>>} [fields] In the order of the wire.
+ * @property {Codec<any>} [wraps] For a tuple struct, which stands for its contents.
+ */
+/**
+ * A struct or an enum.
+ * @param {string} name
+ * @param {() => Layout[]} describe Called at the first use, so that types can refer to each other.
+ * @returns {Codec<any>}
+ */
+export function declared(name: string, describe: () => Layout[]): Codec<any>;
+/**
+ * A struct, or one variant of an enum.
+ */
+export type Layout = {
+    /**
+     * The variant's name.
+     */
+    type?: string | undefined;
+    /**
+     * The `short` that it begins with.
+     */
+    op?: number | undefined;
+    /**
+     * The `byte` that it begins with.
+     */
+    tag?: number | undefined;
+    droppable?: boolean | undefined;
+    /**
+     * In the order of the wire.
+     */
+    fields?: Record<string, Codec<any>> | undefined;
+    /**
+     * For a tuple struct, which stands for its contents.
+     */
+    wraps?: Codec<any> | undefined;
+};
+import { Codec } from "./codec.js";

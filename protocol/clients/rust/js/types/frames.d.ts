@@ -1,0 +1,72 @@
+/**
+ * @param {Uint8Array} body
+ * @returns {Uint8Array}
+ */
+export function frame(body: Uint8Array, mark?: number): Uint8Array;
+/** @param {Control} control */
+export function controlFrame(control: Control): Uint8Array<ArrayBufferLike>;
+/**
+ * @param {Uint8Array[]} chunks
+ * @returns {Uint8Array}
+ */
+export function join(chunks: Uint8Array[]): Uint8Array;
+export const HEADER_BYTES: 4;
+export type Control = {
+    type: "Loose";
+    frame: Uint8Array;
+} | {
+    type: "Hello";
+    version: number;
+    resumable: boolean;
+} | {
+    type: "Resume";
+    version: number;
+    token: number[];
+    received: bigint[];
+} | {
+    type: "Welcome";
+    token: number[];
+    graceMs: number;
+    received: bigint;
+} | {
+    type: "Ack";
+    received: bigint[];
+} | {
+    type: "Ping";
+    number: bigint;
+} | {
+    type: "Pong";
+    number: bigint;
+    nowMicros: bigint;
+} | {
+    type: "Bye";
+} | {
+    type: "Close";
+    label: string;
+    text: string;
+};
+/**
+ * @typedef {{ type: "Loose", frame: Uint8Array }
+ *   | { type: "Hello", version: number, resumable: boolean }
+ *   | { type: "Resume", version: number, token: number[], received: bigint[] }
+ *   | { type: "Welcome", token: number[], graceMs: number, received: bigint }
+ *   | { type: "Ack", received: bigint[] }
+ *   | { type: "Ping", number: bigint }
+ *   | { type: "Pong", number: bigint, nowMicros: bigint }
+ *   | { type: "Bye" }
+ *   | { type: "Close", label: string, text: string }} Control
+ */
+/** @type {import("./codec.js").Codec<Control>} */
+export const Control: import("./codec.js").Codec<Control>;
+/** Cuts a stream into frames, wherever its chunks end. */
+export class Splitter {
+    /**
+     * @param {Uint8Array} chunk
+     * @returns {Generator<{ body: Uint8Array, isControl: boolean }>}
+     */
+    split(chunk: Uint8Array): Generator<{
+        body: Uint8Array;
+        isControl: boolean;
+    }>;
+    #private;
+}

@@ -1,0 +1,12 @@
+//! The JavaScript client, embedded so that a shard can serve it.
+
+macro_rules! files {
+    ($($name:literal),*) => {
+        &[$(($name, include_bytes!(concat!("../js/src/", $name)))),*]
+    };
+}
+
+/// The name and contents of each file of the JavaScript client. Serve them in one folder, and import `index.js`.
+pub const JAVASCRIPT: &[(&str, &[u8])] = files![
+"client.js","clock.js","codec.js","codecs.js","declared.js","emitter.js","entity.js","errors.js","frames.js","index.js","interpolation.js","link.js","reader.js","replay.js","text.js","view.js","writer.js"
+];
