@@ -38,6 +38,7 @@ pub fn game(config: &Config) -> Result<Game<Hero>> {
 pub fn main() -> ExitCode {
     Cli::new(game)
         .version(env!("CARGO_PKG_VERSION"))
+        .bindings(messages::bindings())
         .listen("ws.listen", "127.0.0.1:7080")
         .listen("enet.listen", "127.0.0.1:7000")
         .flag("plazas", "N", "game.plaza.count", "Opens plaza maps 0 to N-1 (default 4)")

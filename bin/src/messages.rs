@@ -2,10 +2,16 @@
 
 use std::borrow::Cow;
 
-use mapbound::protocol::{Decode, Encode, Rest};
+use mapbound::protocol::schema::Bindings;
+use mapbound::protocol::{Decode, Describe, Encode, Rest};
+
+/// Both directions, for a JavaScript client.
+pub fn bindings() -> Bindings {
+    Bindings::new().with::<Request>().with::<Reply>()
+}
 
 /// What a client sends.
-#[derive(Debug, PartialEq, Encode, Decode)]
+#[derive(Debug, PartialEq, Encode, Decode, Describe)]
 pub enum Request<'a> {
     /// Asks to enter a map. The answer is [`Reply::Welcome`], or [`Reply::Refused`] and then a close.
     #[message(op = 1)]
@@ -92,7 +98,7 @@ pub enum Request<'a> {
 }
 
 /// What the server sends.
-#[derive(Debug, PartialEq, Encode, Decode)]
+#[derive(Debug, PartialEq, Encode, Decode, Describe)]
 pub enum Reply<'a> {
     /// Why a request was turned down, or why the connection is about to close.
     #[message(op = 100)]

@@ -5,6 +5,7 @@
 //! - [`frame`] cuts a stream into message bodies.
 //! - [`Reader`] and [`Writer`] are the big-endian, Java-compatible codec inside a body.
 //! - [`Encode`](trait@Encode) and [`Decode`](trait@Decode) map Rust types onto the codec, and can be derived.
+//! - [`schema`] writes those types out for the JavaScript client.
 //!
 //! ```
 //! use mapbound_protocol::{Decode, Encode, Rest, decode, frame};
@@ -36,6 +37,7 @@ pub mod enet;
 pub mod frame;
 pub mod linda;
 mod message;
+pub mod schema;
 pub mod throttle;
 pub mod view;
 
@@ -45,11 +47,13 @@ pub use codec::{DATA_BYTES_MAX, DEPTH_MAX, LENGTH_MAX};
 pub use codec::{DecodeError, DecodeErrorKind, EncodeError, Reader, Slot, Writer};
 pub use delivery::{Delivery, Kind, Lane, WithDelivery};
 pub use frame::FrameError;
-pub use mapbound_derive::{Decode, Encode};
+pub use mapbound_derive::{Decode, Describe, Encode};
 pub use message::{Decode, Encode, Rest, decode, encode, encode_into, from_fn};
+pub use schema::Describe;
 
 /// What derived code calls. Not part of the API.
 #[doc(hidden)]
 pub mod __derive {
     pub use crate::message::{AsNullable, FromNullable};
+    pub use crate::schema::shape::{Declaration, Field, Layout, Wire, constant_label};
 }

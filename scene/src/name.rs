@@ -95,6 +95,12 @@ impl Encode for Name {
     }
 }
 
+impl mapbound_protocol::Describe for Name {
+    fn shape() -> mapbound_protocol::schema::Shape {
+        str::shape()
+    }
+}
+
 impl serde::Serialize for Name {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         self.as_str().serialize(out)

@@ -29,6 +29,7 @@ pub use login::Claims;
 pub use login::{Account, CreateError, LoginContext, Step};
 #[cfg(feature = "bots")]
 pub use mapbound_client as client;
+pub use mapbound_client::JAVASCRIPT;
 pub use mapbound_protocol as protocol;
 pub use mapbound_scene::{
     AccountId, Admission, AnySaved, CharacterId, Context, Destination, Entities, EntityId, Error, FOREVER, Failure,
@@ -43,7 +44,7 @@ pub use {anyhow, tracing};
 /// What nearly every file of a game needs.
 pub mod prelude {
     pub use crate::anyhow::{bail, ensure};
-    pub use crate::protocol::{Decode, Encode, Rest};
+    pub use crate::protocol::{Decode, Describe, Encode, Rest};
     pub use crate::{
         Admission, AnySaved, Blueprint, Context, Destination, FOREVER, Failure, Farewell, Flow, Game, Key, Leave,
         Leaver, LoginContext, MapId, Name, Party, Player, PlayerContext, PlayerEvent, PlayerId, Players, Reason,

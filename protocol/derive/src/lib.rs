@@ -7,6 +7,7 @@
 
 mod attributes;
 mod decode;
+mod describe;
 mod encode;
 mod model;
 mod protocol_path;
@@ -43,6 +44,14 @@ pub fn derive_encode(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Decode, attributes(message))]
 pub fn derive_decode(input: TokenStream) -> TokenStream {
     derive(input, decode::expand)
+}
+
+/// Derives `Describe`, from the same attributes as [`Encode`](macro@Encode), so that bindings can be generated.
+///
+/// Doc comments are kept.
+#[proc_macro_derive(Describe, attributes(message))]
+pub fn derive_describe(input: TokenStream) -> TokenStream {
+    derive(input, describe::expand)
 }
 
 fn derive(input: TokenStream, expand: fn(&Message, &Path) -> proc_macro2::TokenStream) -> TokenStream {

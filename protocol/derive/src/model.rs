@@ -6,13 +6,14 @@ use std::mem::discriminant;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::{Data, DeriveInput, Error, Fields, Generics, Ident, Member, Path, Result, Type};
+use syn::{Attribute, Data, DeriveInput, Error, Expr, Fields, Generics, Ident, Member, Path, Result, Type};
 
 use crate::attributes::{Kind, Options, Prefix, Target, WireType};
 
 /// A struct or enum whose encoding is derived.
 pub struct Message<'a> {
     pub name: &'a Ident,
+    pub docs: Vec<&'a Expr>,
     pub generics: &'a Generics,
     pub protocol: Option<Path>,
     /// Never empty. Either there is one, or all have distinct prefixes of the same width.
@@ -22,6 +23,8 @@ pub struct Message<'a> {
 /// A struct, or one variant of an enum.
 pub struct Layout<'a> {
     pub variant: Option<&'a Ident>,
+    /// A variant's own. Those of a struct are its message's.
+    pub docs: Vec<&'a Expr>,
     pub prefix: Option<Prefix>,
     pub lane: u8,
     pub kind: Option<Kind>,
@@ -30,6 +33,7 @@ pub struct Layout<'a> {
 
 pub struct Field<'a> {
     pub member: Member,
+    pub docs: Vec<&'a Expr>,
     pub rust_type: &'a Type,
     pub wire_type: Option<WireType>,
 }
@@ -49,7 +53,7 @@ impl<'a> Message<'a> {
             Data::Enum(data) => (Options::parse(&input.attrs, Target::Enum)?, variants(&data.variants)?),
             Data::Union(_) => return Err(Error::new_spanned(name, "a message is a struct or an enum, not a union")),
         };
-        Ok(Self { name, generics: &input.generics, protocol: options.protocol, layouts })
+        Ok(Self { name, docs: docs(&input.attrs), generics: &input.generics, protocol: options.protocol, layouts })
     }
 
     /// The declared generics, with `bound` on each type parameter.
@@ -90,7 +94,7 @@ fn variants<'a>(variants: impl IntoIterator<Item = &'a syn::Variant>) -> Result<
                 Prefix::Tag(tag) => format!("tag {tag} is already taken by `{other}`"),
             });
         }
-        layouts.push(Layout::new(Some(name), &options, fields)?);
+        layouts.push(Layout { docs: docs(attrs), ..Layout::new(Some(name), &options, fields)? });
     }
     Ok(layouts)
 }
@@ -107,11 +111,12 @@ impl<'a> Layout<'a> {
             .iter()
             .zip(fields.members())
             .map(|(field, member)| {
-                Ok(Field { member, rust_type: &field.ty, wire_type: WireType::parse(&field.attrs)? })
+                let wire_type = WireType::parse(&field.attrs)?;
+                Ok(Field { member, docs: docs(&field.attrs), rust_type: &field.ty, wire_type })
             })
             .collect::<Result<_>>()?;
         let Options { prefix, lane, kind, .. } = *options;
-        Ok(Self { variant, prefix, lane: lane.unwrap_or(0), kind, fields })
+        Ok(Self { variant, docs: Vec::new(), prefix, lane: lane.unwrap_or(0), kind, fields })
     }
 
     /// `Self` or `Self::Variant`. Braces after it suit named, tuple and unit fields alike.
@@ -119,6 +124,11 @@ impl<'a> Layout<'a> {
         let variant = self.variant.into_iter();
         quote!(Self #(::#variant)*)
     }
+}
+
+fn docs(attributes: &[Attribute]) -> Vec<&Expr> {
+    let pairs = attributes.iter().filter_map(|attribute| attribute.meta.require_name_value().ok());
+    pairs.filter(|pair| pair.path.is_ident("doc")).map(|pair| &pair.value).collect()
 }
 
 /// Goes by the name, to give the plainest error. `Decode::TAKES_REST` catches a `Rest` behind an alias or in a record.

@@ -1,5 +1,6 @@
 //! The command line that every game's binary shares.
 
+mod bindings;
 #[cfg(feature = "bots")]
 mod bot;
 #[cfg(feature = "bots")]
@@ -10,6 +11,7 @@ mod serve;
 mod store;
 
 use crate::game::Parts;
+use crate::protocol::schema::Bindings;
 use crate::{Config, Game, Player, Result, Shard};
 use clap::{ArgMatches, Command};
 use logs::Logs;
@@ -49,6 +51,7 @@ use std::sync::atomic::AtomicBool;
 pub struct Cli {
     game: Option<Build>,
     version: Option<&'static str>,
+    bindings: Option<Bindings>,
     flags: Vec<Flag>,
     usual_listeners: Vec<(&'static str, &'static str)>,
     #[cfg(feature = "bots")]
@@ -63,6 +66,7 @@ impl Cli {
         Self {
             game: Some(Box::new(|config| Ok(game(config)?.parts))),
             version: None,
+            bindings: None,
             flags: serve::built_in_flags(),
             usual_listeners: Vec::new(),
             #[cfg(feature = "bots")]
@@ -73,6 +77,12 @@ impl Cli {
     /// Adds `--version`.
     pub fn version(mut self, version: &'static str) -> Self {
         self.version = Some(version);
+        self
+    }
+
+    /// Adds the command `bindings`, which writes these message types for the JavaScript client.
+    pub fn bindings(mut self, bindings: Bindings) -> Self {
+        self.bindings = Some(bindings);
         self
     }
 
@@ -106,6 +116,7 @@ impl Cli {
             Some(("linda", matches)) => return linda::run(matches),
             #[cfg(feature = "store")]
             Some(("store", matches)) => store::run(matches).map(|()| true),
+            Some(("bindings", matches)) => bindings::run(&self.bindings.unwrap_or_default(), matches),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
         };
@@ -117,6 +128,7 @@ impl Cli {
         let root =
             Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
         let root = root.subcommand(serve::command(&self.flags));
+        let root = root.subcommands(self.bindings.is_some().then(bindings::command));
         #[cfg(feature = "store")]
         let root = root.subcommand(store::command());
         #[cfg(feature = "bots")]

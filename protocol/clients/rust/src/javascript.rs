@@ -8,5 +8,21 @@ macro_rules! files {
 
 /// The name and contents of each file of the JavaScript client. Serve them in one folder, and import `index.js`.
 pub const JAVASCRIPT: &[(&str, &[u8])] = files![
-"client.js","clock.js","codec.js","codecs.js","declared.js","emitter.js","entity.js","errors.js","frames.js","index.js","interpolation.js","link.js","reader.js","replay.js","text.js","view.js","writer.js"
+    "client.js",
+    "clock.js",
+    "codec.js",
+    "codecs.js",
+    "declared.js",
+    "emitter.js",
+    "entity.js",
+    "errors.js",
+    "frames.js",
+    "index.js",
+    "interpolation.js",
+    "link.js",
+    "reader.js",
+    "replay.js",
+    "text.js",
+    "view.js",
+    "writer.js"
 ];

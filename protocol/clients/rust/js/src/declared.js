@@ -10,7 +10,7 @@ import { DecodeError, EncodeError, unexpected, within } from "./errors.js";
  * @property {number} [op] The `short` that it begins with.
  * @property {number} [tag] The `byte` that it begins with.
  * @property {boolean} [droppable]
- * @property {Record<string, Codec<any>>} [fields] In the order of the wire.
+ * @property {Record<string, any>} [fields] The codec of each, in the order of the wire.
  * @property {Codec<any>} [wraps] For a tuple struct, which stands for its contents.
  */
 

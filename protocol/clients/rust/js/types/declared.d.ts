@@ -5,7 +5,7 @@
  * @property {number} [op] The `short` that it begins with.
  * @property {number} [tag] The `byte` that it begins with.
  * @property {boolean} [droppable]
- * @property {Record<string, Codec<any>>} [fields] In the order of the wire.
+ * @property {Record<string, any>} [fields] The codec of each, in the order of the wire.
  * @property {Codec<any>} [wraps] For a tuple struct, which stands for its contents.
  */
 /**
@@ -33,9 +33,9 @@ export type Layout = {
     tag?: number | undefined;
     droppable?: boolean | undefined;
     /**
-     * In the order of the wire.
+     * The codec of each, in the order of the wire.
      */
-    fields?: Record<string, Codec<any>> | undefined;
+    fields?: Record<string, any> | undefined;
     /**
      * For a tuple struct, which stands for its contents.
      */
