@@ -1,5 +1,6 @@
 //! Checks the wire format through the public API.
 
+mod bindings;
 #[cfg(feature = "charsets")]
 mod charsets;
 mod codec;

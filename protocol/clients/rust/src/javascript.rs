@@ -26,3 +26,14 @@ pub const JAVASCRIPT: &[(&str, &[u8])] = files![
     "view.js",
     "writer.js"
 ];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_source_file_is_embedded() {
+        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/js/src")).unwrap();
+        let mut names: Vec<_> = folder.map(|entry| entry.unwrap().file_name()).collect();
+        names.sort();
+        assert_eq!(names, super::JAVASCRIPT.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    }
+}

@@ -1,0 +1,89 @@
+// What a shard does not do on demand, from a scripted socket.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Client } from "mapbound";
+import { hex, unhex, until } from "./support.js";
+
+const WELCOME = `80000025 03 ${"00".repeat(24)} 0000ea60 0000000000000000`;
+
+function scripted(t, options) {
+  const script = { sockets: [], messages: [] };
+  class WebSocket extends EventTarget {
+    bufferedAmount = 0;
+    sent = [];
+    constructor() {
+      super();
+      script.sockets.push(this);
+    }
+    send = (bytes) => this.sent.push(hex(bytes));
+    close() {}
+    fire = (name, fields) => this.dispatchEvent(Object.assign(new Event(name), fields));
+    give = (bytes) => this.fire("message", { data: bytes.slice().buffer });
+  }
+  script.client = new Client("ws://unused", { WebSocket, ...options });
+  script.client.on("message", (body) => script.messages.push(hex(body)));
+  script.client.on("close", (reason) => (script.closed = reason));
+  t.after(() => script.client.close());
+  script.socket = script.sockets[0];
+  script.socket.fire("open");
+  script.socket.give(unhex(WELCOME));
+  return script;
+}
+
+function fakePage(t) {
+  const page = new EventTarget();
+  globalThis.addEventListener = page.addEventListener.bind(page);
+  t.after(() => delete globalThis.addEventListener);
+  return (name) => page.dispatchEvent(new Event(name));
+}
+
+test("frames may be split anywhere between WebSocket messages", (t) => {
+  const stream = unhex("00000003 010203 00000001 04 80000009 05 0000000000000007 00000002 0506");
+  for (let size = 1; size <= stream.length; size++) {
+    const { socket, messages } = scripted(t);
+    for (let at = 0; at < stream.length; at += size) socket.give(stream.subarray(at, at + size));
+    assert.deepEqual(messages, ["010203", "04", "0506"]);
+    assert.ok(socket.sent.includes(hex(unhex("80000011 06 0000000000000007 0000000000000000"))));
+  }
+});
+
+test("a server that breaks the rules is left, with a reason", (t) => {
+  for (const bad of ["7fffffff", "80000001 63", "80000001 07", "8000000a 04 81 0000000000000009", WELCOME]) {
+    const script = scripted(t);
+    script.socket.give(unhex(bad));
+    assert.equal(script.closed.label, "bad_frame", bad);
+  }
+});
+
+test("a page that is left says Bye", (t) => {
+  const fire = fakePage(t);
+  const script = scripted(t);
+  fire("pagehide");
+  assert.deepEqual([script.socket.sent.at(-1), script.closed.label], ["8000000107", "left"]);
+});
+
+test("a page that is back online does not wait out its pause", (t) => {
+  const fire = fakePage(t);
+  const { client, sockets } = scripted(t);
+  sockets[0].fire("close");
+  sockets[1].fire("error");
+  assert.equal(sockets.length, 2);
+  fire("online");
+  fire("visibilitychange");
+  assert.equal(sockets.length, 3);
+  client.close();
+  fire("online");
+  assert.equal(sockets.length, 3);
+});
+
+test("a timer that fires very late is not taken for silence", async (t) => {
+  const { client, socket } = scripted(t, { pingMs: 1, silenceMs: 30_000 });
+  const later = performance.now() + 60_000;
+  const clock = t.mock.method(performance, "now", () => later);
+  const before = socket.sent.length;
+  await until(() => socket.sent.length > before);
+  assert.equal(client.state, "open");
+  clock.mock.mockImplementation(() => later + 30_001);
+  await until(() => client.state === "dropped");
+});
