@@ -29,6 +29,7 @@ pages! {
     enet: "docs/enet.md",
     entities: "docs/entities.md",
     guide: "docs/guide.md",
+    javascript: "docs/javascript.md",
     linda_clients: "docs/linda-clients.md",
     linda: "docs/linda.md",
     maps: "docs/maps.md",

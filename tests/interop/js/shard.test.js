@@ -86,12 +86,13 @@ test("a message that the bindings cannot read ends the session, and says why", a
 test("a login waits in the queue for longer than the silence limit", async (t) => {
   const shard = await startShard(t, "limits.players_max=1");
   const ann = await enter(t, shard, "Ann");
-  const bo = connect(t, shard, { pingMs: 50, silenceMs: 1000 });
+  const bo = connect(t, shard, { pingMs: 50, silenceMs: 5000 });
   bo.logIn("Bo");
+  // The server reads nothing behind this until the login ends, not even pings.
   bo.say("at last");
   await bo.reply("Queued");
   const queuedAt = performance.now();
-  await until(() => performance.now() - queuedAt > 2000);
+  await until(() => performance.now() - queuedAt > 6000);
   ann.client.close();
   await until(() => bo.said.length > 0 || bo.closed);
   assert.deepEqual([bo.said, bo.events], [["at last"], ["open"]]);

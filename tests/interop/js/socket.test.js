@@ -77,8 +77,8 @@ test("a page that is back online does not wait out its pause", (t) => {
   assert.equal(sockets.length, 3);
 });
 
-test("a timer that fires very late is not taken for silence", async (t) => {
-  const { client, socket } = scripted(t, { pingMs: 1, silenceMs: 30_000 });
+test("a timer that fires very late is not taken for silence, and a slow replay gets longer", async (t) => {
+  const { client, socket, sockets } = scripted(t, { pingMs: 1, silenceMs: 30_000 });
   const later = performance.now() + 60_000;
   const clock = t.mock.method(performance, "now", () => later);
   const before = socket.sent.length;
@@ -86,4 +86,12 @@ test("a timer that fires very late is not taken for silence", async (t) => {
   assert.equal(client.state, "open");
   clock.mock.mockImplementation(() => later + 30_001);
   await until(() => client.state === "dropped");
+
+  sockets[1].fire("open");
+  sockets[1].give(unhex(WELCOME));
+  await until(() => sockets[1].sent.length > 3);
+  clock.mock.mockImplementation(() => later + 80_000);
+  const pings = sockets[1].sent.length;
+  await until(() => sockets[1].sent.length > pings || client.state !== "open");
+  assert.equal(client.state, "open");
 });

@@ -16,6 +16,7 @@ const ACK_EVERY_BYTES = 8192;
 /** Behind this much unsent output, a droppable message would be stale. */
 const DROPPABLE_BACKLOG_BYTES = 65_536;
 const RETRY_MS_MIN = 100;
+const PATIENCE_MAX = 16;
 const DEFAULTS = { pingMs: 2000, silenceMs: 10_000, retryMsMax: 5000, replayBytesMax: 1 << 20 };
 
 /**
@@ -67,6 +68,8 @@ export class Client extends Emitter {
   #received = 0;
   #acknowledged = 0;
   #attempts = 0;
+  /** Stretches the silence limit. A long replay is one WebSocket message, and nothing is heard until all has come. */
+  #patience = 1;
   #droppedAt = 0;
   #dialledAt = 0;
   #pingedAt = 0;
@@ -178,7 +181,11 @@ export class Client extends Emitter {
   }
 
   #beat() {
-    if (performance.now() - this.#waitingSince >= this.#settings.silenceMs) return this.#lose("the server is silent");
+    const isOpen = this.#state === "open";
+    if (performance.now() - this.#waitingSince >= this.#settings.silenceMs * (isOpen ? this.#patience : 1)) {
+      if (isOpen) this.#patience = Math.min(2 * this.#patience, PATIENCE_MAX);
+      return this.#lose("the server is silent");
+    }
     this.#ping();
     this.#after(this.#settings.pingMs, () => this.#beat());
   }
@@ -218,7 +225,7 @@ export class Client extends Emitter {
         return this.#control({ type: "Pong", number: control.number, nowMicros: 0n });
       case "Pong":
         // Not at Welcome, or a link that fails just after it would be tried with no pause.
-        this.#attempts = 0;
+        [this.#attempts, this.#patience] = [0, 1];
         return this.#clock.handlePong(
           Number(control.number) / 1000,
           Number(control.nowMicros) / 1000,
