@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, Sender, TryRecvError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -18,7 +19,7 @@ const TIMEOUT_WITH_LOSS: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 struct CommonFlags {
-    /// The game, as HOST:PORT, tcp://HOST:PORT or enet://HOST:PORT
+    /// The game, as HOST:PORT, alone or after tcp://, tls://, ws://, wss:// or enet://
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000")]
     connect: Address,
     /// The number of bots
@@ -36,6 +37,15 @@ struct CommonFlags {
     /// The most logins in flight
     #[arg(long, value_name = "N", default_value_t = Plan::LOGINS_AT_ONCE, value_parser = at_least_one())]
     logins_at_once: usize,
+    /// On TLS: trust the certificates in this PEM file, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// Resume the session when a connection drops
+    #[arg(long)]
+    resume: bool,
+    /// Cut each bot's connection at random moments, this far apart on average, as in 2s
+    #[arg(long, value_name = "TIME", requires = "resume", value_parser = humantime::parse_duration)]
+    cut_every: Option<Duration>,
     /// On ENet: drop this share of the datagrams, each way
     #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = percent)]
     loss: f64,
@@ -45,7 +55,7 @@ struct CommonFlags {
     /// On ENet: hold this share of the datagrams for up to 150 ms more, each way
     #[arg(long, value_name = "PERCENT", default_value = "0", value_parser = percent)]
     reorder: f64,
-    /// The seed of --loss and --reorder
+    /// The seed of --loss, --reorder and --cut-every
     #[arg(long, value_name = "N", default_value_t = 0)]
     net_seed: u64,
     /// On ENet: add a CRC32 to every datagram
@@ -64,6 +74,7 @@ impl CommonFlags {
         (plan.logins_at_once, plan.progress) = (self.logins_at_once, true);
         plan.options.impairment = Impairment { loss_percent, delay, reorder_percent, seed };
         plan.options.checksum = self.checksum;
+        (plan.options.ca, plan.options.resume, plan.cut_every) = (self.ca.clone(), self.resume, self.cut_every);
         plan
     }
 }

@@ -138,9 +138,10 @@ impl Cli {
         let crowd = match matches.try_get_one::<usize>("bots") {
             Ok(Some(&players @ 1..)) => {
                 use crate::client::Scheme;
-                let listeners = [(Scheme::Tcp, addresses), (Scheme::Enet, shard.enet_addresses())];
-                let first = listeners.into_iter().find_map(|(scheme, addresses)| Some((scheme, *addresses.first()?)));
-                let (scheme, address) = first.ok_or_else(|| anyhow::anyhow!("--bots needs a listener for the game"))?;
+                let listener = |scheme: Scheme| Some((scheme, *shard.addresses_of(scheme.name()).first()?));
+                let first = [Scheme::Tcp, Scheme::Ws, Scheme::Enet].into_iter().find_map(listener);
+                let (scheme, address) = first
+                    .ok_or_else(|| anyhow::anyhow!("--bots needs a listener without TLS: --listen, --ws or --enet"))?;
                 Some(self.scenarios.fill(scheme, address, players)?)
             }
             _ => None,

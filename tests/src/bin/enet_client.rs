@@ -4,7 +4,7 @@
 //! mode, and the last a [`Client`]. The messages are those of `tests/interop/enet/probe.h`.
 
 use anyhow::{Context, Result, bail, ensure};
-use mapbound::client::Client;
+use mapbound::client::{Client, Options};
 use mapbound::protocol::enet::{Datagrams, Mode, Peer, Settings, State};
 use mapbound::protocol::{Delivery, Encode, Lane, Rest};
 use std::collections::BTreeSet;
@@ -141,7 +141,8 @@ fn on_peer(port: u16, checksum: bool, streams: Vec<Stream>) -> Result<()> {
 }
 
 fn on_client(port: u16, mut streams: Vec<Stream>) -> Result<()> {
-    let (mut client, start) = (Client::connect(format!("enet://127.0.0.1:{port}"))?, Instant::now());
+    let mut client = Client::connect_with(format!("enet://127.0.0.1:{port}"), &Options::plain())?;
+    let start = Instant::now();
     while !streams.iter().all(Stream::is_done) {
         ensure!(start.elapsed() < PATIENCE, "gave up");
         for stream in streams.iter_mut().filter(|it| !it.has_enough()) {

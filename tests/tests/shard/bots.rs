@@ -109,9 +109,14 @@ fn impairment_is_refused_on_tcp() {
 }
 
 #[test]
-fn serve_fills_itself_with_bots_when_it_has_only_enet() {
-    let mut shard = Process::spawn(&mut command(DEMO, "serve --enet 127.0.0.1:0 --bots 4"));
-    let address = wait_for("its address", || Some(shard.stdout().strip_prefix("listening on ")?.trim().to_owned()));
+fn serve_fills_itself_with_bots_on_whichever_cleartext_listener_it_has() {
+    ["--enet", "--ws"].into_iter().for_each(visit_bots);
+}
+
+fn visit_bots(listener: &str) {
+    let mut shard = Process::spawn(&mut command(DEMO, &format!("serve {listener} 127.0.0.1:0 --bots 4")));
+    let address =
+        wait_for("its address", || Some(shard.stdout().lines().next()?.strip_prefix("listening on ")?.to_owned()));
     let mut visitor = Client::connect(address).unwrap();
     visitor.send(Request::Login { map: 2, name: "visitor".into(), password: None }).unwrap();
     while !matches!(visitor.recv().unwrap(), Reply::Said { .. }) {}

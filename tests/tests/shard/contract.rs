@@ -65,7 +65,7 @@ fn the_rust_client_plays_over_ipv4_and_ipv6_on_one_map() {
     server.0.stop().unwrap();
     for client in &mut clients {
         assert_eq!(client.recv::<Reply>().unwrap(), Reply::Refused(Reason::Shutdown.to_string().into()));
-        assert!(matches!(client.recv::<Reply>(), Err(Error::Closed)));
+        assert!(matches!(client.recv::<Reply>(), Err(Error::Ended { label, .. }) if label == "shutdown"));
     }
 }
 

@@ -60,15 +60,15 @@ fn enet_works_over_ipv6_with_checksums() {
 #[test]
 fn a_bad_address_or_option_is_refused_with_its_cause() {
     let (server, enet) = demo(&[]);
-    let (tcp, plain) = (server.address().to_string(), Options::default());
+    let (tcp, plain) = (server.address().to_string(), Options::plain);
     let impairment = Impairment { loss_percent: f64::NAN, ..Impairment::default() };
     for (address, options, cause) in [
-        (&*format!("udp://{tcp}"), plain, "the scheme is unknown"),
-        ("enet://127.0.0.1", plain, "expected HOST:PORT"),
-        ("", plain, "tcp:// or enet://"),
+        (&*format!("udp://{tcp}"), plain(), "the scheme is unknown"),
+        ("enet://127.0.0.1", plain(), "expected HOST:PORT"),
+        ("", plain(), "wss://, enet://"),
         (&tcp, lossy(), "need an enet:// address"),
-        (&tcp, Options { checksum: true, ..plain }, "checksum"),
-        (&enet, Options { impairment, ..plain }, "from 0 to 100"),
+        (&tcp, Options { checksum: true, ..plain() }, "checksum"),
+        (&enet, Options { impairment, ..plain() }, "from 0 to 100"),
     ] {
         let Err(Error::Invalid(error)) = Client::connect_with(address, &options) else { panic!("{cause}") };
         assert_mentions(&error, &[cause]);
@@ -144,14 +144,14 @@ fn last_words_come_before_the_close() {
     let mut client = Client::connect(address).unwrap();
     client.send(Request::Login { map: 77, name: "lost".into(), password: None }).unwrap();
     assert!(matches!(client.recv().unwrap(), Reply::Refused(_)));
-    assert!(matches!(client.recv::<Rest>(), Err(Error::Closed)));
-    assert!(matches!(client.send(Rest(b"anyone?")), Err(Error::Closed)));
+    assert!(matches!(client.recv::<Rest>(), Err(Error::Ended { .. })));
+    assert!(matches!(client.send(Rest(b"anyone?")), Err(Error::Ended { .. })));
 }
 
 #[test]
-fn a_client_that_is_not_called_is_closed_and_finds_out() {
+fn a_plain_client_that_is_not_called_is_closed_and_finds_out() {
     let (server, address) = demo(&["enet.timeout=2s"]);
-    let mut client = join(&address, "asleep", &Options::default());
+    let mut client = join(&address, "asleep", &Options::plain());
     server.await_empty();
     assert!(matches!(client.recv::<Rest>(), Err(Error::Closed)));
 }

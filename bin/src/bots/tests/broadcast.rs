@@ -76,7 +76,7 @@ fn a_refusal_fails_the_run_with_the_servers_reason() {
 #[test]
 fn another_run_and_a_stranger_who_repeats_the_bots_are_ignored() {
     let address = serve(Fault::None);
-    let mut parrot = Client::connect(address).unwrap();
+    let mut parrot = Client::connect_with(address, &mapbound::client::Options::plain()).unwrap();
     parrot.send(Request::Login { map: 0, name: "parrot".into(), password: None }).unwrap();
     assert_eq!(parrot.recv::<Reply>().unwrap(), Reply::Welcome { number: 0, map: 0 });
     let runs = [(); 2].map(|()| thread::spawn(move || run(address, "")));

@@ -5,6 +5,8 @@ use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4, SocketAddrV6, ToSocketAddrs};
 use std::str::FromStr;
 
+use tungstenite::http::Uri;
+
 use crate::Error;
 
 /// A transport, as the start of an address names it.
@@ -13,16 +15,26 @@ use crate::Error;
 pub enum Scheme {
     /// `tcp://`, or no scheme: frames on a stream.
     Tcp,
+    /// `tls://`: the same, inside TLS.
+    Tls,
+    /// `ws://`: the same, inside binary WebSocket messages.
+    Ws,
+    /// `wss://`: WebSocket inside TLS.
+    Wss,
     /// `enet://`: ENet 1.3 on UDP.
     Enet,
 }
 
 impl Scheme {
-    const ALL: [Self; 2] = [Self::Tcp, Self::Enet];
+    const ALL: [Self; 5] = [Self::Tcp, Self::Tls, Self::Ws, Self::Wss, Self::Enet];
 
-    fn name(self) -> &'static str {
+    /// What comes before `://`.
+    pub fn name(self) -> &'static str {
         match self {
             Self::Tcp => "tcp",
+            Self::Tls => "tls",
+            Self::Ws => "ws",
+            Self::Wss => "wss",
             Self::Enet => "enet",
         }
     }
@@ -32,23 +44,36 @@ impl Scheme {
     pub fn is_stream(self) -> bool {
         self != Self::Enet
     }
+
+    pub(crate) fn is_encrypted(self) -> bool {
+        matches!(self, Self::Tls | Self::Wss)
+    }
+
+    fn is_websocket(self) -> bool {
+        matches!(self, Self::Ws | Self::Wss)
+    }
 }
 
 /// A server's scheme, and what its host resolved to.
 ///
-/// It parses from `HOST:PORT`, `tcp://HOST:PORT` and `enet://HOST:PORT`, with the scheme in any letter case. Parsing
-/// looks the host up.
+/// It parses from `HOST:PORT`, alone or after `tcp://`, `tls://`, `ws://`, `wss://` or `enet://` in any letter case. A
+/// WebSocket address may have a path, and may leave out the port. Parsing looks the host up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     scheme: Scheme,
     /// Never empty.
     pub(crate) sockets: Vec<SocketAddr>,
+    /// What the server's certificate must name.
+    pub(crate) host: String,
+    /// What a WebSocket asks for.
+    pub(crate) url: Option<String>,
 }
 
 impl Address {
     /// One socket address, reached by `scheme`.
     pub fn new(scheme: Scheme, socket: SocketAddr) -> Self {
-        Self { scheme, sockets: vec![socket] }
+        let url = scheme.is_websocket().then(|| format!("{}://{socket}/", scheme.name()));
+        Self { scheme, sockets: vec![socket], host: socket.ip().to_string(), url }
     }
 
     /// Its transport.
@@ -63,10 +88,29 @@ impl Address {
 
     fn resolve(scheme: Scheme, host: impl ToSocketAddrs) -> io::Result<Self> {
         let sockets: Vec<_> = host.to_socket_addrs()?.collect();
-        if sockets.is_empty() {
-            return Err(io::Error::new(ErrorKind::NotFound, "the name has no address"));
+        let first = sockets.first().ok_or_else(|| io::Error::new(ErrorKind::NotFound, "the name has no address"))?;
+        let first = Self::new(scheme, *first);
+        Ok(Self { sockets, ..first })
+    }
+
+    /// `rest` is what follows the scheme.
+    fn parse(scheme: Scheme, rest: &str) -> io::Result<Self> {
+        let bare = |host: &str| host.trim_matches(['[', ']']).to_owned();
+        if !scheme.is_websocket() {
+            let address = Self::resolve(scheme, rest.strip_suffix('/').unwrap_or(rest))?;
+            let name = rest.rsplit_once(':').filter(|_| scheme.is_encrypted());
+            return Ok(Self { host: name.map_or(address.host, |(host, _)| bare(host)), ..address });
         }
-        Ok(Self { scheme, sockets })
+        let invalid = || io::Error::new(ErrorKind::InvalidInput, "it is not a WebSocket URL");
+        let url: Uri = format!("{}://{rest}", scheme.name()).parse().map_err(|_| invalid())?;
+        let (authority, host) = url.authority().zip(url.host()).ok_or_else(invalid)?;
+        let port = match authority.as_str().strip_prefix(host).ok_or_else(invalid)? {
+            "" if scheme.is_encrypted() => 443,
+            "" => 80,
+            _ => url.port_u16().ok_or_else(invalid)?,
+        };
+        let address = Self::resolve(scheme, (bare(host), port))?;
+        Ok(Self { host: bare(host), url: Some(url.to_string()), ..address })
     }
 }
 
@@ -81,13 +125,15 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let invalid = |cause: &dyn Display| {
-            let schemes = Scheme::ALL.map(|scheme| format!("{}://", scheme.name())).join(" or ");
-            Error::Invalid(format!("{text:?} is not an address: {cause}; expected HOST:PORT, alone or after {schemes}"))
+            let schemes = Scheme::ALL.map(|scheme| format!("{}://", scheme.name())).join(", ");
+            Error::Invalid(format!(
+                "{text:?} is not an address: {cause}; expected HOST:PORT, alone or after one of {schemes}"
+            ))
         };
-        let (name, host) = text.split_once("://").unwrap_or((Scheme::Tcp.name(), text));
+        let (name, rest) = text.split_once("://").unwrap_or((Scheme::Tcp.name(), text));
         let scheme = Scheme::ALL.into_iter().find(|scheme| scheme.name().eq_ignore_ascii_case(name));
         let scheme = scheme.ok_or_else(|| invalid(&"the scheme is unknown"))?;
-        Self::resolve(scheme, host.strip_suffix('/').unwrap_or(host)).map_err(|error| match error.kind() {
+        Self::parse(scheme, rest).map_err(|error| match error.kind() {
             ErrorKind::InvalidInput => invalid(&error),
             kind => Error::Connect(io::Error::new(kind, format!("{text}: {error}"))),
         })
@@ -142,3 +188,23 @@ macro_rules! tcp_addresses {
 
 tcp_addresses!(SocketAddr, SocketAddrV4, SocketAddrV6, [SocketAddr]);
 tcp_addresses!((IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16), (&str, u16), (String, u16));
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_websocket_address_is_a_url() {
+        for (text, socket, url) in [
+            ("WS://127.0.0.1", "127.0.0.1:80", "ws://127.0.0.1/"),
+            ("wss://[::1]/game?realm=2", "[::1]:443", "wss://[::1]/game?realm=2"),
+            ("wss://127.0.0.1:7443", "127.0.0.1:7443", "wss://127.0.0.1:7443/"),
+        ] {
+            let address: Address = text.parse().unwrap();
+            assert_eq!((&*address.socket().to_string(), address.url.as_deref()), (socket, Some(url)));
+        }
+        for text in ["ws://", "ws://127.0.0.1:70000", "ws://me@127.0.0.1", "ws://127.0.0.1/a b", "tls://127.0.0.1"] {
+            assert!(matches!(text.parse::<Address>(), Err(Error::Invalid(_))), "{text}");
+        }
+    }
+}

@@ -3,13 +3,16 @@
 use std::fmt::{self, Debug, Formatter};
 use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::{Events, Poll, Token};
 
-use crate::link::{Arrival, Batch, Link, Scratch};
+use crate::connection::Connection;
+use crate::link::{Arrival, Batch, Dial, Route, Scratch};
 use crate::protocol::{self, Decode, Encode, frame};
-use crate::{Address, Error, KEEP_ALIVE_INTERVAL, Options, Scheme, ToAddress};
+use crate::resume::Session;
+use crate::{Address, Error, KEEP_ALIVE_INTERVAL, Options, ToAddress};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// A call may read for this long whatever its timeout, so that one of zero still finishes a long message.
@@ -18,7 +21,8 @@ const READ_BYTES: usize = 16 << 10;
 /// With this much received and not taken, the server is made to wait.
 const INBOX_BYTES_MAX: usize = 1 << 20;
 
-/// A connection to a game, over TCP or ENet.
+/// A connection to a game, over TCP, TLS, WebSocket or ENet. If it drops, the client resumes the session by itself,
+/// and no reliable message is lost or repeated.
 ///
 /// ```no_run
 /// use mapbound_client::{Client, protocol::Rest};
@@ -32,18 +36,19 @@ const INBOX_BYTES_MAX: usize = 1 << 20;
 ///
 /// # Keep calling it
 ///
-/// The client has no thread, so between calls nothing is sent. On TCP the server then closes it at its idle limit. On
-/// ENet nothing is acknowledged or sent again either, so a lost message waits for the next call, and the server
-/// closes it after `enet.timeout`, which is 15 seconds by default. Call [`try_recv`](Self::try_recv) every frame, on
+/// The client has no thread, so between calls nothing is sent, acknowledged or resumed. By default a shard takes 15
+/// seconds of that for a drop, and ends the session a minute later. Call [`try_recv`](Self::try_recv) every frame, on
 /// loading screens too, or give the client a thread that waits in [`recv`](Self::recv).
 ///
-/// Dropping it disconnects at once, and may lose what was sent last. [`close`](Self::close) delivers that first.
+/// Dropping it leaves at once, and may lose what was sent last. [`close`](Self::close) delivers that first.
 pub struct Client {
-    link: Link,
+    link: Connection,
     poll: Poll,
     events: Events,
     scratch: Scratch,
     is_open: bool,
+    resumes: u64,
+    replay_bytes_max: usize,
     /// Received messages as frames, of which the first `taken` bytes have been handed out.
     inbox: Vec<u8>,
     taken: usize,
@@ -53,45 +58,70 @@ pub struct Client {
 }
 
 impl Client {
-    /// Connects to `HOST:PORT`, `tcp://HOST:PORT` or `enet://HOST:PORT`: to the first of the host's addresses that
-    /// accepts within 10 seconds.
+    /// Connects to an [`Address`]: to the first of the host's sockets that accepts within 10 seconds.
     pub fn connect(address: impl ToAddress) -> Result<Self, Error> {
         Self::connect_with(address, &Options::default())
     }
 
-    /// As [`connect`](Self::connect), with ENet's checksum, say, or an [`Impairment`](crate::Impairment).
+    /// As [`connect`](Self::connect), with a certificate to trust, say, or without resuming.
     pub fn connect_with(address: impl ToAddress, options: &Options) -> Result<Self, Error> {
-        let address = address.to_address()?;
-        let (scheme, mut failure) = (address.scheme(), ErrorKind::NotFound.into());
-        options.check(scheme)?;
-        for socket in address.sockets {
-            let error = match Self::open(scheme, socket, options) {
+        let (route, mut failure) = (Route::new(address.to_address()?, options)?, None);
+        let advice = if options.resume { "; check the scheme, and use `Options::plain` if it is no shard" } else { "" };
+        for &socket in &route.address.sockets {
+            let (kind, cause) = match Self::open(&route, socket) {
                 Ok(client) => return Ok(client),
-                Err(Error::Connect(error) | Error::Io(error)) => error,
-                Err(error @ Error::TimedOut(_)) => io::Error::new(ErrorKind::TimedOut, error),
-                Err(error) => io::Error::other(error),
+                Err(Error::Connect(error) | Error::Io(error)) => (error.kind(), error.to_string()),
+                Err(error @ (Error::TimedOut(_) | Error::Silent)) => (ErrorKind::TimedOut, format!("{error}{advice}")),
+                Err(error) => (ErrorKind::Other, format!("{error}{advice}")),
             };
-            failure = io::Error::new(error.kind(), format!("{}: {error}", Address::new(scheme, socket)));
+            // A bad certificate at one socket says more than that nothing listens at another.
+            if failure.is_none() || kind == ErrorKind::InvalidData {
+                let address = Address::new(route.address.scheme(), socket);
+                failure = Some(io::Error::new(kind, format!("{address}: {cause}")));
+            }
         }
-        Err(Error::Connect(failure))
+        Err(Error::Connect(failure.expect("an address has a socket")))
     }
 
-    fn open(scheme: Scheme, socket: SocketAddr, options: &Options) -> Result<Self, Error> {
-        let poll = Poll::new()?;
+    fn open(route: &Arc<Route>, socket: SocketAddr) -> Result<Self, Error> {
+        let (poll, dial) = (Poll::new()?, Dial { socket, token: Token(0), seed: route.options.impairment.seed });
         let mut client = Self {
-            link: Link::dial((scheme, socket), options, poll.registry(), Token(0))?,
+            link: Connection::dial(route, dial, poll.registry())?,
             poll,
             events: Events::with_capacity(1),
             scratch: Scratch::new(READ_BYTES),
             is_open: false,
+            resumes: 0,
+            replay_bytes_max: route.options.replay_bytes_max,
             inbox: Vec::new(),
             taken: 0,
             timeout: TIMEOUT,
             keep_alive: KEEP_ALIVE_INTERVAL,
             last_sent: Instant::now(),
         };
-        client.serve_until(|client| client.is_open)?;
-        Ok(client)
+        let outcome = client.serve_until(|client| client.is_open);
+        // An end that came with the opening is found again, after the server's last words.
+        if client.is_open { Ok(client) } else { outcome.map(|()| client) }
+    }
+
+    /// Whether the connection has dropped, and the client is trying to get the session back.
+    pub fn is_resuming(&self) -> bool {
+        self.link.session().is_some_and(Session::is_resuming)
+    }
+
+    /// How often the session has been resumed.
+    pub fn resumes(&self) -> u64 {
+        self.resumes
+    }
+
+    /// The quickest of the last eight pings. `None` until one is answered, and for a plain client.
+    pub fn round_trip(&self) -> Option<Duration> {
+        self.link.session()?.round_trip()
+    }
+
+    /// The shard's clock, which its hooks read as `now`, to within half of [`round_trip`](Self::round_trip).
+    pub fn server_time(&self) -> Option<Duration> {
+        self.link.session()?.server_time()
     }
 
     /// Sets how long one call may wait: 10 seconds unless set, and without limit for [`Duration::MAX`].
@@ -100,7 +130,7 @@ impl Client {
     }
 
     /// Sets how long the client stays silent, while it waits or polls, before it sends a keep-alive: 30 seconds
-    /// unless set, and for ever for [`Duration::MAX`]. ENet has its own pings, and ignores this.
+    /// unless set, and for ever for [`Duration::MAX`]. ENet and a client that resumes have pings, and ignore this.
     pub fn set_keep_alive(&mut self, interval: Duration) {
         self.keep_alive = interval.max(Duration::from_millis(1));
     }
@@ -108,33 +138,39 @@ impl Client {
     /// Sends one message, and blocks while the server is not reading. On ENet the message's
     /// [`Delivery`](protocol::Delivery) picks its channel, and whether it is reliable.
     ///
-    /// After [`Error::TimedOut`] the message is still queued, and later calls go on sending it.
+    /// After [`Error::TimedOut`] the message is still queued, and later calls go on sending it. After
+    /// [`Error::Full`] it is not. While the client is resuming, a reliable message waits and a droppable one is dropped.
     pub fn send(&mut self, message: impl Encode) -> Result<(), Error> {
         let mut batch = Batch::default();
         batch.push(message)?;
+        let fits = |it: &Self| it.link.session().map_or(0, Session::unacknowledged_bytes) < it.replay_bytes_max;
+        self.serve_until(fits).map_err(|error| if let Error::TimedOut(_) = error { Error::Full } else { error })?;
         self.write_batch(&batch)?;
         self.serve_until(|client| client.link.has_room())
     }
 
-    /// Waits until the reliable messages sent so far need no further call: until ENet's are acknowledged, or the
-    /// system has taken TCP's.
+    /// Waits until the reliable messages sent so far need no further call: until they are acknowledged, or on a
+    /// plain stream until the system has taken them.
     pub fn flush(&mut self) -> Result<(), Error> {
+        self.link.session_mut().map(Session::hurry);
         self.serve_until(|client| client.link.queued_bytes() == 0)
     }
 
-    /// Delivers the reliable messages sent so far, and disconnects. Messages that are not yet received are dropped.
+    /// Delivers the reliable messages sent so far, and leaves. Messages that are not yet received are dropped.
     ///
     /// After an error the connection is over too, and the last messages may not have arrived.
     pub fn close(mut self) -> Result<(), Error> {
         let started = Instant::now();
-        self.flush()?;
+        if self.link.session().is_none() {
+            self.flush()?;
+        }
         self.link.close();
         self.keep_alive = Duration::MAX;
         loop {
             self.taken = self.inbox.len();
             match self.await_message(started) {
                 Ok(_) => _ = self.time_left(started)?,
-                Err(Error::Closed) => return Ok(()),
+                Err(Error::Closed) if self.link.session().is_none_or(|it| it.queued_bytes() == 0) => return Ok(()),
                 Err(error) => return Err(error),
             }
         }
@@ -192,10 +228,12 @@ impl Client {
         if 2 * self.taken >= self.inbox.len() {
             self.inbox.drain(..std::mem::take(&mut self.taken));
         }
-        let received = self.link.receive(wanted, &mut self.scratch, |arrival| {
+        let received = self.link.receive(wanted, &mut self.scratch, self.poll.registry(), |arrival| {
             match arrival {
                 Arrival::Opened => self.is_open = true,
-                Arrival::Message(body) => {
+                Arrival::Resumed => self.resumes += 1,
+                Arrival::Control(_) => {}
+                Arrival::Message(body, _) => {
                     self.inbox.extend((body.len() as u32).to_be_bytes());
                     self.inbox.extend_from_slice(body);
                 }

@@ -13,6 +13,31 @@ pub enum Error {
     /// The server closed or reset the connection. Messages that arrived earlier are received first.
     #[error("the server closed the connection")]
     Closed,
+    /// The shard has ended the session, or will not resume it. Messages that arrived earlier are received first.
+    #[error("the server ended the session: {text} ({label})")]
+    Ended {
+        /// The reason's label, such as `kicked`, `shutdown` or `not_resumed`.
+        label: String,
+        /// A sentence for the player.
+        text: String,
+    },
+    /// The connection dropped, and no new one could be made in time. The session is over.
+    #[error("the connection dropped, and could not be resumed within {grace:?}: {cause}")]
+    Unreachable {
+        /// How long the shard had offered to wait.
+        grace: Duration,
+        /// Why the last attempt failed.
+        cause: Box<Error>,
+    },
+    /// The server has stopped answering, and does not resume sessions. The connection is over.
+    #[error("the server has gone silent")]
+    Silent,
+    /// The replay buffer stayed full until the timeout. Nothing was sent, and the connection is still usable.
+    #[error("the server has yet to acknowledge `replay_bytes_max` of messages, so this one was not sent")]
+    Full,
+    /// The server does not keep to the rules of control frames. The connection is over.
+    #[error("a control frame from the server {0}")]
+    BadControl(&'static str),
     /// The ENet server has gone silent, or has sent what cannot be received. The connection is over.
     #[error(transparent)]
     Broken(End),
@@ -29,7 +54,7 @@ pub enum Error {
     #[error("cannot encode the message: {0}")]
     Unencodable(EncodeError),
     /// The message would take more fragments than ENet allows. Nothing was sent.
-    #[error("the message is too large for ENet, which carries 22 MB at the default MTU")]
+    #[error("the message is too large for ENet, which carries 22 MB at the default MTU, and 8 MiB if it may resume")]
     TooLarge,
     /// The address is not well-formed, or an option is out of range or is not for its transport.
     #[error("{0}")]
@@ -40,6 +65,24 @@ pub enum Error {
     /// Any other failure of the socket.
     #[error("the socket failed: {0}")]
     Io(io::Error),
+}
+
+impl Error {
+    /// The same end of a connection, for another call to report.
+    pub(crate) fn repeated(&self) -> Self {
+        let copy = |error: &io::Error| io::Error::new(error.kind(), error.to_string());
+        match self {
+            Self::Ended { label, text } => Self::Ended { label: label.clone(), text: text.clone() },
+            Self::Unreachable { grace, cause } => Self::Unreachable { grace: *grace, cause: cause.repeated().into() },
+            Self::Silent => Self::Silent,
+            Self::BadControl(fault) => Self::BadControl(fault),
+            Self::Broken(end) => Self::Broken(*end),
+            Self::BadFrame(error) => Self::BadFrame(*error),
+            Self::Connect(error) => Self::Connect(copy(error)),
+            Self::Io(error) => Self::Io(copy(error)),
+            _ => Self::Closed,
+        }
+    }
 }
 
 impl From<io::Error> for Error {

@@ -2,16 +2,19 @@
 //!
 //! [`Client`] is one blocking connection, for tools, tests and simple game loops, and [`Mirror`] keeps the entities
 //! that it can see. With the feature `bots`, the module `bot` drives thousands of scripted players from one thread.
-//! Both speak TCP or ENet, as their [`Address`] says. [`linda`] talks to the tuple server.
+//! Both speak TCP, TLS, WebSocket or ENet, as their [`Address`] says, and can resume a session whose connection has
+//! dropped. [`linda`] talks to the tuple server.
 
 mod address;
 #[cfg(feature = "bots")]
 pub mod bot;
 mod client;
+mod connection;
 mod error;
 pub mod linda;
 mod link;
 mod options;
+mod resume;
 
 use std::time::Duration;
 

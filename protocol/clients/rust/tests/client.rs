@@ -6,11 +6,11 @@ use std::thread;
 use std::time::Duration;
 
 use mapbound_client::protocol::Rest;
-use mapbound_client::{Client, Error};
+use mapbound_client::{Client, Error, Options};
 
 fn pair() -> (Client, TcpStream) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let client = Client::connect(listener.local_addr().unwrap()).unwrap();
+    let client = Client::connect_with(listener.local_addr().unwrap(), &Options::plain()).unwrap();
     let (server, _) = listener.accept().unwrap();
     server.set_nodelay(true).unwrap();
     server.set_read_timeout(Some(Duration::from_secs(30))).unwrap();

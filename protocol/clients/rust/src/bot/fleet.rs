@@ -6,6 +6,7 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use mio::event::Event;
@@ -16,7 +17,9 @@ use super::seats::{Overdue, Seats, Stage};
 use super::tally::{CONNECTIONS, LOGINS};
 use super::timers::Timers;
 use super::{Context, Plan, Scenario, Tally};
-use crate::link::{Arrival, Batch, Link, Scratch};
+use crate::connection::Connection;
+use crate::link::{Arrival, Batch, Dial, Route, Scratch};
+use crate::resume::Session;
 use crate::{Error, protocol};
 
 const SCRATCH_BYTES: usize = 256 << 10;
@@ -26,6 +29,7 @@ const UNSENT_BYTES_FLOOR: usize = 128 << 10;
 
 pub(super) struct Fleet<S: Scenario> {
     pub(super) plan: Plan,
+    route: Arc<Route>,
     pub(super) scenario: S,
     pub(super) bots: Vec<S::Bot>,
     pub(super) tally: Tally,
@@ -34,7 +38,7 @@ pub(super) struct Fleet<S: Scenario> {
     deadlines: Timers,
     /// How long each bot that is closing is to stay away afterwards.
     absences: HashMap<usize, Duration>,
-    /// Gives each connection an impairment of its own.
+    /// Gives each connection an impairment of its own, and picks the moments of cuts.
     seeds: fastrand::Rng,
     orders: Orders,
     scratch: Scratch,
@@ -42,8 +46,9 @@ pub(super) struct Fleet<S: Scenario> {
 }
 
 impl<S: Scenario> Fleet<S> {
-    pub(super) fn new(plan: Plan, scenario: S) -> Self {
+    pub(super) fn new(plan: Plan, route: Arc<Route>, scenario: S) -> Self {
         Self {
+            route,
             scenario,
             bots: std::iter::repeat_with(S::Bot::default).take(plan.players).collect(),
             tally: Tally::new(S::CHECKS),
@@ -67,9 +72,8 @@ impl<S: Scenario> Fleet<S> {
     pub(super) fn dial(&mut self, registry: &Registry) -> bool {
         let Some((index, is_again)) = self.seats.poll_dial(Instant::now()) else { return false };
         is_again.then(|| self.tally.count("reconnects", 1));
-        let (address, mut options) = (&self.plan.address, self.plan.options);
-        options.impairment.seed = self.seeds.u64(..);
-        match Link::dial((address.scheme(), address.socket()), &options, registry, Token(index)) {
+        let dial = Dial { socket: self.plan.address.socket(), token: Token(index), seed: self.seeds.u64(..) };
+        match Connection::dial(&self.route, dial, registry) {
             Ok(link) => {
                 link.deadline().inspect(|&due| self.deadlines.hasten(index, due));
                 self.seats.all[index].link = Some(link);
@@ -96,7 +100,7 @@ impl<S: Scenario> Fleet<S> {
     /// Serves the next link whose deadline has come, if there is one.
     pub(super) fn serve_due_link(&mut self, now: Instant, registry: &Registry) -> bool {
         let Some(index) = self.deadlines.poll(now) else { return false };
-        match self.seats.all[index].link.as_ref().and_then(Link::deadline) {
+        match self.seats.all[index].link.as_ref().and_then(Connection::deadline) {
             Some(due) if due <= now => self.serve(index, true, false, registry),
             later => self.deadlines.set(index, later),
         }
@@ -114,11 +118,13 @@ impl<S: Scenario> Fleet<S> {
         let (scenario, bot, is_closing) = (&mut self.scenario, &mut self.bots[index], seat.stage == Stage::Closing);
         let (orders, tally, mut opened) = (&mut self.orders, &mut self.tally, false);
         let mut cx = Context { index, epoch: self.epoch, time: Instant::now(), orders, tally };
-        let received = link.receive(is_readable, &mut self.scratch, |arrival| {
+        let received = link.receive(is_readable, &mut self.scratch, registry, |arrival| {
             match arrival {
                 _ if is_closing || cx.orders.is_leaving() => {}
                 Arrival::Opened => (opened, ()) = (true, scenario.on_connect(bot, &mut cx)),
-                Arrival::Message(body) => {
+                Arrival::Resumed => cx.count("resumes", 1),
+                Arrival::Control(_) => {}
+                Arrival::Message(body, _) => {
                     cx.tally.traffic.received += 1;
                     match protocol::decode(body) {
                         Ok(message) => scenario.on_message(bot, message, &mut cx),
@@ -161,6 +167,17 @@ impl<S: Scenario> Fleet<S> {
         }
     }
 
+    /// Cuts the connection of a bot that is playing, once in `turns` calls on average.
+    pub(super) fn maybe_cut(&mut self, index: usize, turns: u32) {
+        let Some(seat) = self.seats.all.get_mut(index).filter(|seat| seat.stage == Stage::Playing) else { return };
+        if self.seeds.u32(..turns) == 0
+            && seat.link.as_mut().and_then(Connection::session_mut).is_some_and(Session::cut)
+        {
+            self.tally.count("cuts", 1);
+            self.carry_out_orders(index);
+        }
+    }
+
     /// Sends a keep-alive if the bot has been silent since this was last called for it.
     pub(super) fn keep_alive(&mut self, index: usize) {
         let Some(seat) = self.seats.all.get_mut(index) else { return };
@@ -184,7 +201,7 @@ impl<S: Scenario> Fleet<S> {
             (_, Some(delay), _) => {
                 self.absences.insert(index, delay);
                 self.seats.enter(index, Stage::Closing);
-                self.seats.all[index].link.iter_mut().for_each(Link::close);
+                self.seats.all[index].link.iter_mut().for_each(Connection::close);
                 self.carry_out_orders(index);
             }
             (None, None, Ok(_)) => {}
@@ -210,7 +227,7 @@ impl<S: Scenario> Fleet<S> {
     fn handle_end(&mut self, index: usize, error: Error) {
         match self.seats.all[index].stage {
             Stage::Lost | Stage::Away => return,
-            _ if matches!(error, Error::BadFrame(_)) => return self.lose(index, error),
+            _ if matches!(error, Error::BadFrame(_) | Error::BadControl(_)) => return self.lose(index, error),
             Stage::Closing => return self.seats.redial(index, self.absences.remove(&index).unwrap_or_default()),
             Stage::Dialling | Stage::LoggingIn | Stage::Playing => {}
         }

@@ -10,8 +10,10 @@ use crate::{Address, KEEP_ALIVE_INTERVAL, Options};
 pub struct Plan {
     /// Where the game is, and its transport.
     pub address: Address,
-    /// How each bot connects. Each connection's impairment has a seed of its own, drawn from the one here.
+    /// How each bot connects: as a plain client unless changed. Each connection's impairment has a seed of its own, drawn from the one here.
     pub options: Options,
+    /// The mean time between two cuts of one bot's connection, during play. It needs [`Options::resume`].
+    pub cut_every: Option<Duration>,
     /// The number of bots.
     pub players: usize,
     /// The most bots that are connecting or logging in at one time.
@@ -32,7 +34,8 @@ impl Plan {
     pub fn new(address: impl Into<Address>, players: usize) -> Self {
         Self {
             address: address.into(),
-            options: Options::default(),
+            options: Options::plain(),
+            cut_every: None,
             players,
             logins_at_once: Self::LOGINS_AT_ONCE,
             timeout: Duration::from_secs(10),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Plan;
 use super::timers::Timers;
-use crate::link::Link;
+use crate::connection::Connection;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Stage {
@@ -20,7 +20,7 @@ pub(super) enum Stage {
 }
 
 pub(super) struct Seat {
-    pub(super) link: Option<Link>,
+    pub(super) link: Option<Connection>,
     pub(super) stage: Stage,
     /// Whether it has sent anything since its last keep-alive turn.
     pub(super) spoke: bool,

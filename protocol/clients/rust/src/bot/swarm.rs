@@ -13,6 +13,7 @@ use super::schedule::Schedule;
 use super::system::thread_cpu_time;
 use super::tally::{DRAIN, LOGINS, Traffic};
 use super::{Check, Plan, Report, Scenario, SetupError, reserve_descriptors};
+use crate::link::Route;
 
 /// The most dials, beats or socket events handled in a row, so that none of them starves the others.
 const BATCH: usize = 256;
@@ -23,6 +24,8 @@ const NAP: Duration = Duration::from_micros(500);
 const WAIT_MAX: Duration = Duration::from_millis(50);
 /// How long the bots read on after the drain, to catch what is sent twice: two default ticks and a half.
 const AFTERMATH: Duration = Duration::from_millis(250);
+/// In each `cut_every`, a bot has this many chances to be cut.
+const CUT_TURNS: u32 = 8;
 
 /// A scenario's bots, ready to connect.
 pub struct Swarm<S: Scenario> {
@@ -34,6 +37,7 @@ pub struct Swarm<S: Scenario> {
     keep_alives: Schedule,
     /// `None` until the logins are over.
     beats: Option<Schedule>,
+    cuts: Option<Schedule>,
 }
 
 impl<S: Scenario> Swarm<S> {
@@ -43,7 +47,10 @@ impl<S: Scenario> Swarm<S> {
         if plan.players == 0 || plan.logins_at_once == 0 || plan.keep_alive.is_zero() {
             return Err("the plan's `players`, `logins_at_once` and `keep_alive` must be above zero".into());
         }
-        plan.options.check(plan.address.scheme())?;
+        if plan.cut_every.is_some_and(|every| every < Duration::from_millis(1) || !plan.options.resume) {
+            return Err("cutting connections needs bots that resume, and a millisecond or more between cuts".into());
+        }
+        let route = Route::new(plan.address.clone(), &plan.options)?;
         reserve_descriptors(plan.players)?;
         let scenario = S::new(flags, &plan)?;
         let period = scenario.period();
@@ -59,7 +66,8 @@ impl<S: Scenario> Swarm<S> {
             // It takes two turns to notice a silence.
             keep_alives: Schedule::new(now, plan.keep_alive / 2, plan.players, Duration::MAX),
             beats: None,
-            fleet: Fleet::new(plan, scenario),
+            cuts: None,
+            fleet: Fleet::new(plan, route, scenario),
         })
     }
 
@@ -100,7 +108,9 @@ impl<S: Scenario> Swarm<S> {
     }
 
     fn start_beats(&mut self, length: Duration) {
-        self.beats = Some(Schedule::new(Instant::now(), self.period, self.fleet.plan.players, length));
+        let Plan { players, cut_every, .. } = self.fleet.plan;
+        let schedule = |period| Schedule::new(Instant::now(), period, players, length);
+        (self.beats, self.cuts) = (Some(schedule(self.period)), cut_every.map(|every| schedule(every / CUT_TURNS)));
     }
 
     /// Runs the beats and then the drain.
@@ -123,7 +133,7 @@ impl<S: Scenario> Swarm<S> {
                 break;
             }
         }
-        self.beats = None;
+        (self.beats, self.cuts) = (None, None);
         Ok(Window { elapsed: started.elapsed(), cpu: thread_cpu_time() - cpu_before })
     }
 
@@ -167,6 +177,9 @@ impl<S: Scenario> Swarm<S> {
         for (index, _) in std::iter::from_fn(|| self.keep_alives.poll_turn(now)).take(BATCH) {
             self.fleet.keep_alive(index);
         }
+        for (index, _) in std::iter::from_fn(|| self.cuts.as_mut()?.poll_turn(now)).take(BATCH) {
+            self.fleet.maybe_cut(index, CUT_TURNS);
+        }
         if self.events.iter().count().max(served) < BATCH && self.next_beat().is_none_or(|due| due > now) {
             self.next_poll += NAP;
         }
@@ -176,7 +189,14 @@ impl<S: Scenario> Swarm<S> {
     fn wait(&mut self, limit: Duration) -> io::Result<()> {
         thread::sleep(self.next_poll.saturating_duration_since(Instant::now()));
         let now = Instant::now();
-        let dues = [self.next_beat(), self.keep_alives.due(), self.fleet.deadline()].into_iter().flatten();
+        let dues = [
+            self.next_beat(),
+            self.keep_alives.due(),
+            self.cuts.as_ref().and_then(Schedule::due),
+            self.fleet.deadline(),
+        ]
+        .into_iter()
+        .flatten();
         let wait = dues.map(|due| due.saturating_duration_since(now)).fold(limit, Duration::min);
         let polled = self.poll.poll(&mut self.events, Some(wait));
         self.next_poll = Instant::now();

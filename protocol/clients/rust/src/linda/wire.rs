@@ -29,7 +29,8 @@ impl Wire {
     /// Connects, and waits for a first answer, which shows that the secret was accepted.
     pub(super) fn open(address: &str, options: &Options) -> Result<Self, String> {
         let address = host_and_port(address).ok_or("expected HOST or HOST:PORT, with an IPv6 host in brackets")?;
-        let mut wire = Self { stream: crate::Client::connect(address).map_err(reason)?, queue: Vec::new() };
+        let stream = crate::Client::connect_with(address, &crate::Options::plain()).map_err(reason)?;
+        let mut wire = Self { stream, queue: Vec::new() };
         if let Some(secret) = &options.secret {
             wire.push(Packet { id: 0, seq: 0, op: Op::Secret(secret) })?;
         }

@@ -9,8 +9,10 @@ use mio::net::UdpSocket;
 
 use super::impair::Gauntlet;
 use super::{Arrival, Batch, Received};
-use crate::protocol::enet::{Datagrams, End, Packet, Peer, SendError, Settings, State, route};
-use crate::{BODY_BYTES_MAX, Error, Options};
+use crate::protocol::control::{self, Control};
+use crate::protocol::enet::{Datagrams, End, Mode, Packet, Peer, SendError, Settings, State, route};
+use crate::protocol::frame::{self, HEADER_BYTES};
+use crate::{BODY_BYTES_MAX, Error, Impairment, Options};
 
 /// The most datagrams read in a row: more than a default socket holds of full ones.
 const READS_MAX: usize = 256;
@@ -24,6 +26,7 @@ pub(crate) struct Enet {
     pub(super) peer: Peer,
     epoch: Instant,
     is_open: bool,
+    takes_controls: bool,
     /// When to stop waiting for the acknowledgement of a DISCONNECT.
     linger_until: Option<Duration>,
 }
@@ -41,16 +44,16 @@ pub(super) struct Port {
 }
 
 impl Enet {
-    pub(super) fn dial(address: SocketAddr, options: &Options) -> io::Result<Self> {
+    pub(super) fn dial(address: SocketAddr, options: &Options, seed: u64) -> io::Result<Self> {
         let any: IpAddr = if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
         let socket = UdpSocket::bind((any, 0).into())?;
         socket.connect(address)?;
-        let Options { checksum, silence_max: timeout, impairment } = *options;
-        let gauntlets = impairment.is_active().then(|| Box::new(Gauntlet::pair(impairment)));
+        let Options { checksum, silence_max: timeout, impairment, resume: takes_controls, .. } = *options;
+        let gauntlets = impairment.is_active().then(|| Box::new(Gauntlet::pair(Impairment { seed, ..impairment })));
         let settings = Settings { checksum, timeout, packet_bytes_max: BODY_BYTES_MAX, ..Settings::default() };
         let peer = Peer::connect(settings, RandomState::new().hash_one(address) as u32, Duration::ZERO);
         let port = Port { socket, gauntlets, is_refused: false, trouble: None };
-        let mut link = Self { port, peer, epoch: Instant::now(), is_open: false, linger_until: None };
+        let mut link = Self { port, peer, epoch: Instant::now(), is_open: false, takes_controls, linger_until: None };
         link.flush(&mut Datagrams::default());
         Ok(link)
     }
@@ -62,9 +65,10 @@ impl Enet {
         mut sink: impl FnMut(Arrival<'_>) -> bool,
     ) -> Result<Received, Error> {
         let (now, peer, is_open) = (self.epoch.elapsed(), &mut self.peer, &mut self.is_open);
+        let takes_controls = self.takes_controls;
         let mut tell = |packet: Option<Packet<'_>>| {
             (!std::mem::replace(is_open, true)).then(|| sink(Arrival::Opened));
-            packet.is_none_or(|packet| sink(Arrival::Message(packet.data)))
+            packet.is_none_or(|packet| sink(arrival(packet, takes_controls)))
         };
         if wanted && peer.is_paused() {
             peer.resume(|packet| tell(Some(packet)));
@@ -105,9 +109,13 @@ impl Enet {
             self.linger_until.get_or_insert(now + LINGER + 4 * self.peer.round_trip());
         }
         self.peer.flush(now, out, (), |burst| {
-            outcome = batch.messages().try_for_each(|(body, delivery)| {
+            outcome = batch.each().try_for_each(|(frame, delivery)| {
                 let (channel, mode) = route(delivery, burst.channels());
-                burst.send(channel, mode, body)
+                burst.send(
+                    if frame::is_control(frame) { control::CHANNEL } else { channel },
+                    mode,
+                    &frame[HEADER_BYTES..],
+                )
             });
         });
         self.port.send(now, out);
@@ -121,6 +129,18 @@ impl Enet {
         _ = self.send(&Batch::default(), out);
     }
 
+    /// Nothing will be sent again, so a second Bye goes in a way that waits for no window and no lost packet.
+    pub(super) fn leave(mut self) {
+        let (bye, mut out) = (Control::Bye.frame(), Datagrams::default());
+        self.port.stop_impairing();
+        self.peer.flush(self.epoch.elapsed(), &mut out, (), |burst| {
+            for mode in [Mode::Reliable, Mode::Unsequenced] {
+                _ = burst.send(control::CHANNEL, mode, &bye[HEADER_BYTES..]);
+            }
+        });
+        self.port.send(Duration::ZERO, &mut out);
+    }
+
     pub(super) fn deadline(&self) -> Option<Instant> {
         let [inbound, outbound] = self.port.deadlines();
         // An end that a send has come upon raises no event, and is for `receive` to report.
@@ -130,12 +150,19 @@ impl Enet {
     }
 }
 
+#[inline]
+fn arrival(Packet { channel, mode, data }: Packet<'_>, takes_controls: bool) -> Arrival<'_> {
+    if takes_controls && channel == control::CHANNEL {
+        Arrival::Control(data)
+    } else {
+        Arrival::Message(data, (mode == Mode::Reliable).then_some(usize::from(channel / 2)))
+    }
+}
+
 impl Drop for Enet {
-    /// Nobody is left to hold datagrams back or send them again, so the last ones are spared the impairment.
     fn drop(&mut self) {
         let mut out = Datagrams::default();
-        self.port.release(Duration::MAX);
-        self.port.gauntlets = None;
+        self.port.stop_impairing();
         self.peer.abort(0);
         self.flush(&mut out);
     }
@@ -175,6 +202,12 @@ impl Port {
         }
         out.clear();
         self.release(now);
+    }
+
+    /// Nobody is left to hold datagrams back or send them again, so the last ones are spared the impairment.
+    fn stop_impairing(&mut self) {
+        self.release(Duration::MAX);
+        self.gauntlets = None;
     }
 
     fn release(&mut self, now: Duration) {

@@ -1,13 +1,18 @@
 //! One non-blocking connection, on any transport: messages in, messages out, and a deadline.
 //!
-//! The blocking client and the bot engine know transports only through [`Link`]. Its owner calls
+//! The rest of the crate knows transports only through [`Link`]. Its owner calls
 //! [`receive`](Link::receive) and then [`send`](Link::send) on each event of its socket, and by its
-//! [`deadline`](Link::deadline). An idle link owns no buffer: it works in its owner's [`Scratch`].
+//! [`deadline`](Link::deadline). An idle TCP or ENet link owns no buffer: it works in its owner's [`Scratch`].
 
 mod enet;
 mod impair;
+mod layers;
 mod outbox;
+mod route;
 mod tcp;
+#[cfg_attr(not(feature = "tls"), path = "no_tls.rs")]
+mod tls;
+mod websocket;
 
 use std::io;
 use std::net::SocketAddr;
@@ -16,10 +21,11 @@ use std::time::Instant;
 use mio::event::Source;
 use mio::{Interest, Registry, Token};
 
+use crate::Error;
 use crate::protocol::enet::Datagrams;
-use crate::protocol::{Delivery, Encode, frame};
-use crate::{Error, Options, Scheme};
+use crate::protocol::{Delivery, Encode, control, frame};
 use enet::Enet;
+pub(crate) use route::Route;
 use tcp::Tcp;
 
 /// Dropping it disconnects without waiting.
@@ -35,7 +41,22 @@ const _: () = assert!(size_of::<Link>() == size_of::<Tcp>(), "box a transport th
 pub(crate) enum Arrival<'a> {
     /// Messages can be sent from now on. This comes first, and once.
     Opened,
-    Message(&'a [u8]),
+    /// Its body, and which of the [counts](control::Control) it adds to.
+    Message(&'a [u8], Option<usize>),
+    /// The body of a control frame. A plain link has none.
+    Control(&'a [u8]),
+    /// A session goes on over a new link. A link itself never says this.
+    Resumed,
+}
+
+/// What differs between the links of one [`Route`].
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Dial {
+    pub(crate) socket: SocketAddr,
+    /// Where the socket's events are sent.
+    pub(crate) token: Token,
+    /// That of the impairment.
+    pub(crate) seed: u64,
 }
 
 /// What one [`Link::receive`] did.
@@ -57,15 +78,30 @@ pub(crate) struct Batch {
 /// Room that any number of links can work in, one at a time.
 pub(crate) struct Scratch {
     bytes: Box<[u8]>,
+    buffers: layers::Buffers,
     datagrams: Datagrams<()>,
 }
 
 impl Batch {
+    pub(crate) const EMPTY: Self = Self { frames: Vec::new(), deliveries: Vec::new() };
+
     pub(crate) fn push(&mut self, message: impl Encode) -> Result<(), Error> {
         let delivery = message.delivery();
         frame::write(&mut self.frames, message).map_err(Error::Unencodable)?;
         self.deliveries.push(delivery);
         Ok(())
+    }
+
+    /// Adds whole frames of either kind.
+    pub(crate) fn push_frames(&mut self, frames: &[u8], delivery: Delivery) {
+        self.frames.extend_from_slice(frames);
+        self.deliveries.extend(frame::each(frames).map(|_| delivery));
+    }
+
+    /// Adds a frame inside a control frame, so that a stream's count leaves it out.
+    pub(crate) fn push_loose(&mut self, frame: &[u8]) {
+        self.frames.extend(control::header(1 + frame.len()).iter().chain(&[control::LOOSE]).chain(frame));
+        self.deliveries.push(Delivery::RELIABLE);
     }
 
     /// For a transport that has no keep-alive of its own. The others leave it out.
@@ -83,31 +119,27 @@ impl Batch {
         self.deliveries.clear();
     }
 
-    fn messages(&self) -> impl Iterator<Item = (&[u8], Delivery)> {
+    /// Its frames, headers included, without the keep-alives.
+    pub(crate) fn each(&self) -> impl Iterator<Item = (&[u8], Delivery)> {
         let deliveries = self.deliveries.iter().copied().chain(std::iter::repeat(Delivery::RELIABLE));
-        let bodies = frame::each(&self.frames).map(|frame| &frame[frame::HEADER_BYTES..]);
-        bodies.zip(deliveries).filter(|(body, _)| !body.is_empty())
+        frame::each(&self.frames).zip(deliveries).filter(|(frame, _)| frame.len() > frame::HEADER_BYTES)
     }
 }
 
 impl Scratch {
     /// `bytes` is the most that one read takes, and must be more than any datagram.
     pub(crate) fn new(bytes: usize) -> Self {
-        Self { bytes: vec![0; bytes].into(), datagrams: Datagrams::default() }
+        Self { bytes: vec![0; bytes].into(), buffers: Default::default(), datagrams: Datagrams::default() }
     }
 }
 
 impl Link {
-    /// Starts to connect, and has the socket's events sent to `token`.
-    pub(crate) fn dial(
-        (scheme, address): (Scheme, SocketAddr),
-        options: &Options,
-        registry: &Registry,
-        token: Token,
-    ) -> io::Result<Self> {
-        let mut link = match scheme {
-            Scheme::Tcp => Self::Tcp(Tcp::dial(address)?),
-            Scheme::Enet => Self::Enet(Box::new(Enet::dial(address, options)?)),
+    /// Starts to connect.
+    pub(crate) fn dial(route: &Route, Dial { socket, token, seed }: Dial, registry: &Registry) -> io::Result<Self> {
+        let mut link = if route.address.scheme().is_stream() {
+            Self::Tcp(Tcp::dial(socket, route)?)
+        } else {
+            Self::Enet(Box::new(Enet::dial(socket, &route.options, seed)?))
         };
         let (source, interest) = link.source();
         registry.register(source, token, interest)?;
@@ -140,7 +172,7 @@ impl Link {
         sink: impl FnMut(Arrival<'_>) -> bool,
     ) -> Result<Received, Error> {
         match self {
-            Self::Tcp(tcp) => tcp.receive(wanted, &mut scratch.bytes, sink),
+            Self::Tcp(tcp) => tcp.receive(wanted, scratch, sink),
             Self::Enet(enet) => enet.receive(wanted, &mut scratch.bytes, sink),
         }
     }
@@ -149,7 +181,7 @@ impl Link {
     #[inline]
     pub(crate) fn send(&mut self, batch: &Batch, scratch: &mut Scratch) -> Result<(), Error> {
         match self {
-            Self::Tcp(tcp) => tcp.send(&batch.frames),
+            Self::Tcp(tcp) => tcp.send(&batch.frames, &mut scratch.buffers),
             Self::Enet(enet) => enet.send(batch, &mut scratch.datagrams),
         }
     }
@@ -159,6 +191,14 @@ impl Link {
         match self {
             Self::Tcp(tcp) => tcp.close(),
             Self::Enet(enet) => enet.peer.disconnect(0),
+        }
+    }
+
+    /// Says Bye as well as it can without waiting, and disconnects.
+    pub(crate) fn leave(self) {
+        match self {
+            Self::Tcp(tcp) => tcp.leave(),
+            Self::Enet(enet) => enet.leave(),
         }
     }
 

@@ -1,0 +1,202 @@
+//! The client's half of the control frames, with no I/O: it counts what arrives, and keeps what may need sending again.
+
+use std::time::{Duration, Instant};
+
+use super::pulse::Pulse;
+use crate::link::{Arrival, Batch};
+use crate::protocol::control::{ACK_EVERY_BYTES, Control, Replay, Token, VERSION};
+use crate::protocol::frame::HEADER_BYTES;
+use crate::protocol::{self, Delivery};
+use crate::{BODY_BYTES_MAX, Error, Options};
+
+/// The pause between pings while the owner waits for an acknowledgement.
+const HURRIED_PING_EVERY: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Phase {
+    /// Before the first Welcome.
+    Greeting,
+    Live,
+    /// From a drop until the next Welcome.
+    Resuming,
+}
+
+#[derive(Debug)]
+pub(super) struct Dialogue {
+    pub(super) phase: Phase,
+    token: Token,
+    /// `None` until the server has said. Zero means that it will not resume.
+    pub(super) grace: Option<Duration>,
+    pub(super) replay: Replay,
+    /// The counts, and by how much their sum has grown since the server was told.
+    received: Vec<u64>,
+    untold: u64,
+    /// What has come ahead of a Welcome, and its size. It has overtaken that, or else is a refusal and must not count.
+    early: (Vec<(Vec<u8>, Option<usize>)>, usize),
+    /// What the link is to send next.
+    pub(super) out: Batch,
+    pub(super) pulse: Pulse,
+    /// The reason in the server's Close.
+    pub(super) told: Option<Error>,
+    /// The owner wants no more messages for now.
+    pub(super) is_paused: bool,
+    is_hurried: bool,
+    is_stream: bool,
+}
+
+type Sink<'a> = &'a mut dyn FnMut(Arrival<'_>) -> bool;
+
+impl Dialogue {
+    pub(super) fn new(now: Instant, options: &Options, is_stream: bool) -> Self {
+        let (token, grace, replay, untold, early, out, told, is_paused, is_hurried) = Default::default();
+        let (phase, received, pulse) = (Phase::Greeting, vec![0], Pulse::new(now, options.silence_max));
+        Self {
+            phase,
+            token,
+            grace,
+            replay,
+            received,
+            untold,
+            early,
+            out,
+            pulse,
+            told,
+            is_paused,
+            is_hurried,
+            is_stream,
+        }
+    }
+
+    /// Passes on to `sink` what is for the owner. A failure is final.
+    pub(super) fn handle_arrival(&mut self, now: Instant, arrival: Arrival<'_>, sink: Sink<'_>) -> Result<(), Error> {
+        match (arrival, self.phase) {
+            (Arrival::Opened, Phase::Resuming) => {
+                self.say(&Control::Resume { version: VERSION, token: self.token, received: self.received.clone() });
+            }
+            (Arrival::Opened, _) => self.say(&Control::Hello { version: VERSION, resumable: true }),
+            (Arrival::Control(body), _) => {
+                let control = protocol::decode(body).map_err(|_| Error::BadControl("cannot be decoded"))?;
+                return self.handle_control(now, control, sink);
+            }
+            (Arrival::Message(body, count), Phase::Resuming) if self.told.is_none() => {
+                self.early.0.push((body.into(), count));
+                self.early.1 += HEADER_BYTES + body.len();
+                return (self.early.1 <= 4 * BODY_BYTES_MAX).then_some(()).ok_or(Error::BadControl("is missing"));
+            }
+            (Arrival::Message(body, count), _) => self.deliver(body, count, sink),
+            (Arrival::Resumed, _) => {}
+        }
+        Ok(())
+    }
+
+    fn handle_control(&mut self, now: Instant, control: Control, sink: Sink<'_>) -> Result<(), Error> {
+        let miscounted = Error::BadControl("has a count that does not fit what was sent");
+        match control {
+            Control::Welcome { received, .. } if !self.replay.covers(received) => return Err(miscounted),
+            Control::Welcome { token, grace_millis, received } => {
+                (self.token, self.grace) = (token, Some(Duration::from_millis(grace_millis.into())));
+                self.replay.acknowledge(received).map_err(|_| miscounted)?;
+                self.pulse.next_ping = now;
+                (self.phase == Phase::Resuming).then(|| self.resume(sink));
+                self.open(sink);
+            }
+            Control::Ack(counts) => {
+                self.replay.acknowledge(counts.first().copied().unwrap_or(0)).map_err(|_| miscounted)?;
+                self.is_hurried &= self.replay.unacknowledged_bytes() > 0;
+            }
+            Control::Ping(number) => self.say(&Control::Pong { number, now_micros: 0 }),
+            Control::Pong { number, now_micros } => {
+                self.pulse.handle_pong(now, number, now_micros);
+                self.is_hurried.then(|| self.hurry(now + HURRIED_PING_EVERY));
+            }
+            Control::Close { label, text } => {
+                self.told = Some(Error::Ended { label, text });
+                self.deliver_early(sink);
+            }
+            Control::Hello { .. } | Control::Resume { .. } | Control::Bye => {
+                return Err(Error::BadControl("is one that only a client sends"));
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, sink: Sink<'_>) {
+        if self.phase == Phase::Greeting {
+            self.phase = Phase::Live;
+            sink(Arrival::Opened);
+        }
+    }
+
+    fn resume(&mut self, sink: Sink<'_>) {
+        self.phase = Phase::Live;
+        sink(Arrival::Resumed);
+        self.deliver_early(sink);
+        self.acknowledge();
+        self.out.push_frames(self.replay.frames(), Delivery::RELIABLE);
+    }
+
+    fn deliver_early(&mut self, sink: Sink<'_>) {
+        std::mem::take(&mut self.early).0.iter().for_each(|(body, count)| self.deliver(body, *count, sink));
+    }
+
+    fn deliver(&mut self, body: &[u8], count: Option<usize>, sink: Sink<'_>) {
+        // A shard that is full says so before it reads Hello.
+        self.open(sink);
+        if let Some(count) = count.filter(|_| !body.is_empty()) {
+            let bytes = (HEADER_BYTES + body.len()) as u64;
+            self.received.resize(self.received.len().max(count + 1), 0);
+            self.received[count] += bytes;
+            self.untold += bytes;
+        }
+        self.is_paused |= !sink(Arrival::Message(body, count));
+    }
+
+    /// Forgets what belonged to the link that has gone.
+    pub(super) fn handle_drop(&mut self) {
+        (self.phase, self.early, self.out) = (Phase::Resuming, Default::default(), Batch::default());
+    }
+
+    /// Takes the owner's messages. Without a connection, those that are droppable are dropped.
+    pub(super) fn push(&mut self, batch: &Batch) {
+        for (frame, delivery) in batch.each() {
+            let is_droppable = delivery.kind.is_droppable();
+            if !is_droppable && self.grace != Some(Duration::ZERO) {
+                self.replay.push(frame);
+            }
+            match self.phase {
+                Phase::Live if !is_droppable => self.out.push_frames(frame, Delivery::RELIABLE),
+                Phase::Live if self.is_stream => self.out.push_loose(frame),
+                Phase::Live => self.out.push_frames(frame, delivery),
+                Phase::Greeting | Phase::Resuming => {}
+            }
+        }
+    }
+
+    /// Adds the ping and the acknowledgement that are due.
+    pub(super) fn handle_timeout(&mut self, now: Instant) {
+        if self.phase == Phase::Live {
+            let ping = self.pulse.poll_ping(now);
+            if self.untold >= if ping.is_some() { 1 } else { ACK_EVERY_BYTES } {
+                self.acknowledge();
+            }
+            ping.inspect(|ping| self.say(ping));
+        }
+    }
+
+    /// Pings from `start` on until all that was sent is acknowledged, since the server acknowledges with its pongs.
+    pub(super) fn hurry(&mut self, start: Instant) {
+        self.is_hurried = self.replay.unacknowledged_bytes() > 0;
+        if self.is_hurried {
+            self.pulse.next_ping = self.pulse.next_ping.min(start);
+        }
+    }
+
+    fn acknowledge(&mut self) {
+        self.untold = 0;
+        self.say(&Control::Ack(self.received.clone()));
+    }
+
+    pub(super) fn say(&mut self, control: &Control) {
+        self.out.push_frames(&control.frame(), Delivery::RELIABLE);
+    }
+}

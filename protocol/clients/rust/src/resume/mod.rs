@@ -1,0 +1,228 @@
+//! A session that outlives its links, on any transport, by the rules of `docs/resume.md`.
+//!
+//! When a link fails or goes silent it dials the same socket address again, with back-off, until the server's grace has
+//! passed. It takes every message that it is given, and its owner bounds that.
+
+mod dialogue;
+mod pulse;
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use mio::Registry;
+
+use crate::Error;
+use crate::link::{Arrival, Batch, Dial, Link, Received, Route, Scratch};
+use crate::protocol::control::Control;
+use crate::protocol::enet::End;
+use dialogue::{Dialogue, Phase};
+
+const BACK_OFF_MIN: Duration = Duration::from_millis(20);
+const BACK_OFF_MAX: Duration = Duration::from_secs(2);
+/// ENet carries this much at any MTU. A message that a later link could not send must never be kept.
+const PACKET_BYTES_MAX: usize = 8 << 20;
+
+#[derive(Debug)]
+pub(crate) struct Session {
+    route: Arc<Route>,
+    dial: Dial,
+    pub(crate) link: Option<Link>,
+    dialogue: Dialogue,
+    /// When the last live link dropped, how many have failed since, and when to dial the next.
+    dropped_at: Instant,
+    failures: u32,
+    redial_at: Instant,
+    jitter: Rng,
+    leaving: Leaving,
+    /// Why it is over.
+    end: Option<Error>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Leaving {
+    No,
+    OnceAcknowledged,
+    SaidBye,
+}
+
+impl Session {
+    pub(crate) fn dial(route: &Arc<Route>, dial: Dial, registry: &Registry) -> io::Result<Self> {
+        use std::hash::{BuildHasher, RandomState};
+        let now = Instant::now();
+        Ok(Self {
+            link: Some(Link::dial(route, dial, registry)?),
+            dialogue: Dialogue::new(now, &route.options, route.address.scheme().is_stream()),
+            route: route.clone(),
+            dial,
+            dropped_at: now,
+            failures: 0,
+            redial_at: now,
+            jitter: Rng::with_seed(RandomState::new().hash_one(now)),
+            leaving: Leaving::No,
+            end: None,
+        })
+    }
+
+    /// As [`Link::receive`]. It needs the control frames, so it reads on until `sink` has had enough.
+    pub(crate) fn receive(
+        &mut self,
+        wanted: bool,
+        scratch: &mut Scratch,
+        registry: &Registry,
+        sink: &mut dyn FnMut(Arrival<'_>) -> bool,
+    ) -> Result<Received, Error> {
+        let now = Instant::now();
+        self.dialogue.is_paused &= !wanted;
+        let outcome = match self.link {
+            _ if self.end.is_some() => Ok(Received::default()),
+            Some(_) => self.read(now, scratch, sink),
+            None => self.redial(now, registry),
+        };
+        let received = outcome.inspect_err(|_| self.link = None).map_err(|cause| self.handle_failure(now, cause));
+        self.check().map(|()| received.unwrap_or_default())
+    }
+
+    fn read(
+        &mut self,
+        now: Instant,
+        scratch: &mut Scratch,
+        sink: &mut dyn FnMut(Arrival<'_>) -> bool,
+    ) -> Result<Received, Error> {
+        let (Self { link: Some(link), dialogue, .. }, mut fault) = (&mut *self, None) else { unreachable!("it is up") };
+        let is_reading = !dialogue.is_paused || dialogue.phase != Phase::Live;
+        let received = link.receive(is_reading, scratch, |arrival| {
+            fault = fault.take().or_else(|| dialogue.handle_arrival(now, arrival, sink).err());
+            !dialogue.is_paused || dialogue.phase != Phase::Live
+        });
+        let received = fault.map_or(received, Err)?;
+        if received.bytes > 0 || !is_reading {
+            dialogue.pulse.handle_sign_of_life(now);
+        }
+        if self.patience_ends().is_some_and(|end| end <= now) { Err(Error::Silent) } else { Ok(received) }
+    }
+
+    fn patience_ends(&self) -> Option<Instant> {
+        match self.dialogue.phase {
+            Phase::Live if self.leaving != Leaving::SaidBye => self.dialogue.pulse.silent_at(),
+            Phase::Resuming => Some(self.dialogue.pulse.stalled_at(self.failures)),
+            Phase::Greeting | Phase::Live => Some(self.dialogue.pulse.stalled_at(2)),
+        }
+    }
+
+    fn redial(&mut self, now: Instant, registry: &Registry) -> Result<Received, Error> {
+        if now >= self.redial_at {
+            self.dial.seed = self.dial.seed.wrapping_add(1);
+            self.link = Some(Link::dial(&self.route, self.dial, registry).map_err(Error::Connect)?);
+            self.dialogue.pulse.handle_sign_of_life(now);
+        }
+        Ok(Received::default())
+    }
+
+    /// Follows the loss of a link: it plans the next, or ends the session.
+    fn handle_failure(&mut self, now: Instant, cause: Error) {
+        let (grace, was_live) = (self.dialogue.grace.unwrap_or_default(), self.dialogue.phase == Phase::Live);
+        (self.dropped_at, self.failures) = if was_live { (now, 0) } else { (self.dropped_at, self.failures + 1) };
+        let would_recur = matches!(
+            cause,
+            Error::BadFrame(_) | Error::BadControl(_) | Error::Broken(End::TooLarge | End::BadFragments)
+        );
+        if self.leaving == Leaving::SaidBye {
+            self.end = Some(Error::Closed);
+        } else if self.dialogue.told.is_some() || would_recur || grace.is_zero() {
+            self.end = self.dialogue.told.take().or(Some(cause));
+        } else if now >= self.dropped_at + grace {
+            self.end = Some(Error::Unreachable { grace, cause: Box::new(cause) });
+        } else {
+            let pause = (BACK_OFF_MIN * (1 << self.failures.min(16))).min(BACK_OFF_MAX);
+            self.redial_at = (now + pause.mul_f64(0.5 + self.jitter.f64() / 2.0)).min(self.dropped_at + grace);
+            self.dialogue.handle_drop();
+        }
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.end.as_ref().map_or(Ok(()), |end| Err(end.repeated()))
+    }
+
+    /// As [`Link::send`].
+    pub(crate) fn send(&mut self, batch: &Batch, scratch: &mut Scratch) -> Result<(), Error> {
+        self.check()?;
+        if !self.route.address.scheme().is_stream() && batch.each().any(|(frame, _)| frame.len() > PACKET_BYTES_MAX) {
+            return Err(Error::TooLarge);
+        }
+        if self.leaving != Leaving::SaidBye {
+            self.dialogue.push(batch);
+            self.dialogue.handle_timeout(Instant::now());
+        }
+        let is_done = self.leaving == Leaving::OnceAcknowledged && self.is_live() && self.queued_bytes() == 0;
+        is_done.then(|| self.dialogue.say(&Control::Bye));
+        let out = std::mem::take(&mut self.dialogue.out);
+        let Some(link) = &mut self.link else { return Ok(()) };
+        // The reason for an end may still be unread, so it is left to the read to find it.
+        _ = link.send(if self.leaving == Leaving::SaidBye { const { &Batch::EMPTY } } else { &out }, scratch);
+        if is_done {
+            self.leaving = Leaving::SaidBye;
+            self.dialogue.pulse.handle_sign_of_life(Instant::now());
+            link.close();
+            _ = link.send(&Batch::EMPTY, scratch);
+        }
+        Ok(())
+    }
+
+    /// Says Bye once all that was sent is acknowledged, resuming if it must. The end is [`Error::Closed`].
+    pub(crate) fn close(&mut self) {
+        self.hurry();
+        self.leaving = Leaving::OnceAcknowledged;
+    }
+
+    /// Asks the server to acknowledge what has been sent.
+    pub(crate) fn hurry(&mut self) {
+        self.dialogue.hurry(Instant::now());
+    }
+
+    /// Drops the link as a network might, and tells whether there was one to drop.
+    #[cfg(feature = "bots")]
+    pub(crate) fn cut(&mut self) -> bool {
+        let cut = self.link.take_if(|_| self.leaving == Leaving::No);
+        cut.map(|_| self.handle_failure(Instant::now(), Error::Closed)).is_some()
+    }
+
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        let Some(link) = &self.link else { return Some(self.redial_at) };
+        let ping = (self.is_live() && self.leaving != Leaving::SaidBye).then_some(self.dialogue.pulse.next_ping);
+        [link.deadline(), ping, self.patience_ends()].into_iter().flatten().min()
+    }
+
+    pub(crate) fn queued_bytes(&self) -> usize {
+        self.unacknowledged_bytes().max(self.link.as_ref().map_or(0, Link::queued_bytes))
+    }
+
+    pub(crate) fn unacknowledged_bytes(&self) -> usize {
+        self.dialogue.replay.unacknowledged_bytes()
+    }
+
+    pub(crate) fn is_live(&self) -> bool {
+        self.link.is_some() && self.dialogue.phase == Phase::Live
+    }
+
+    pub(crate) fn is_resuming(&self) -> bool {
+        self.end.is_none() && self.dialogue.phase == Phase::Resuming
+    }
+
+    pub(crate) fn round_trip(&self) -> Option<Duration> {
+        self.dialogue.pulse.round_trip()
+    }
+
+    pub(crate) fn server_time(&self) -> Option<Duration> {
+        self.dialogue.pulse.server_time(Instant::now())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.is_live() && self.leaving != Leaving::SaidBye {
+            self.link.take().into_iter().for_each(Link::leave);
+        }
+    }
+}
