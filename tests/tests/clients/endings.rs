@@ -18,7 +18,11 @@ fn a_kick_ends_the_session_with_its_reason(scheme: Scheme) {
     let (site, _) = Site::lab(&[]);
     let mut ann = site.join(scheme, "ann");
     ann.send(Order::Kick("for testing".into())).unwrap();
-    assert_eq!(ending(&mut ann), "kicked");
+    let Reply::Refused(farewell) = ann.recv().unwrap() else { panic!("expected a farewell") };
+    let farewell = farewell.into_owned();
+    let Err(Error::Ended { label, text }) = ann.recv::<Rest>() else { panic!("expected a reason") };
+    assert_eq!((&*label, text), ("kicked", farewell));
+    assert!(matches!(ann.send(Rest(b"anyone?")), Err(Error::Ended { .. })));
     site.server.await_empty();
 }
 

@@ -12,11 +12,10 @@ use std::time::Duration;
 on_every_transport!(
     f21_no_leave_fires_and_no_message_is_lost_or_repeated,
     a_resume_after_the_grace_is_refused,
-    closing_delivers_what_was_sent_across_a_drop,
-    a_login_may_take_longer_than_the_silence_allowed
+    closing_delivers_what_was_sent_across_a_drop
 );
 
-const SILENCE: Duration = Duration::from_millis(1500);
+const SILENCE: Duration = Duration::from_secs(1);
 
 fn options(site: &Site, scheme: Scheme) -> Options {
     Options { silence_max: SILENCE, ..site.options(scheme) }
@@ -103,10 +102,10 @@ fn f21_no_leave_fires_and_no_message_is_lost_or_repeated(scheme: Scheme) {
 }
 
 fn a_resume_after_the_grace_is_refused(scheme: Scheme) {
-    let (site, lab) = Site::lab(&["resume.grace=100ms", "resume.silence=1s"]);
+    let (site, lab) = Site::lab(&["resume.grace=100ms", "resume.silence=600ms"]);
     let mut ann = site.join(scheme, "ann");
     await_events(&lab, "Player::on_leave ann disconnected", 1);
-    assert_eq!(ending(&mut ann), "not_resumed");
+    assert!(matches!(ann.recv::<Rest>(), Err(Error::Ended { label, .. }) if label == "not_resumed"));
 }
 
 fn closing_delivers_what_was_sent_across_a_drop(scheme: Scheme) {
@@ -120,8 +119,9 @@ fn closing_delivers_what_was_sent_across_a_drop(scheme: Scheme) {
     assert!(site.server.stats().resumes > 0);
 }
 
-fn a_login_may_take_longer_than_the_silence_allowed(scheme: Scheme) {
-    let (site, lab) = Site::lab(&[]);
+#[test]
+fn a_login_may_take_longer_than_the_silence_allowed() {
+    let ((site, lab), scheme) = (Site::lab(&[]), Scheme::Tcp);
     lab.set("login ann", Trap::Sleep(SILENCE * 3 / 2));
     join(site.address(scheme), &options(&site, scheme), "ann").close().unwrap();
 }

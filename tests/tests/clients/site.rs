@@ -2,7 +2,7 @@
 
 use crate::certificate::Certificate;
 use crate::support::*;
-use mapbound::client::{Address, Client, Error, Options, Scheme};
+use mapbound::client::{Address, Client, Options, Scheme};
 use mapbound::protocol::Rest;
 use mapbound_cli::messages::{Reply, Request};
 use mapbound_tests::Lab;
@@ -65,15 +65,4 @@ pub fn join(address: Address, options: &Options, name: &str) -> Client {
 pub fn hear(client: &mut Client) -> Vec<u8> {
     let Reply::Said { text: Rest(text), .. } = client.recv().unwrap() else { panic!("expected only talk") };
     text.to_vec()
-}
-
-/// Expects the game's farewell and then the end of the session, and gives the label of the reason.
-#[track_caller]
-pub fn ending(client: &mut Client) -> String {
-    let Reply::Refused(farewell) = client.recv().unwrap() else { panic!("expected a farewell") };
-    let farewell = farewell.into_owned();
-    let Err(Error::Ended { label, text }) = client.recv::<Rest>() else { panic!("expected a reason") };
-    assert_eq!(text, farewell);
-    assert!(matches!(client.send(Rest(b"anyone?")), Err(Error::Ended { .. })));
-    label
 }

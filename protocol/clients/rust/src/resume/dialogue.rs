@@ -11,6 +11,8 @@ use crate::{BODY_BYTES_MAX, Error, Options};
 
 /// The pause between pings while the owner waits for an acknowledgement.
 const HURRIED_PING_EVERY: Duration = Duration::from_millis(20);
+/// A shard answers no ping while a login step runs, and dropping the link then would lose the login.
+const LOGIN_PATIENCE: u32 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Phase {
@@ -40,6 +42,8 @@ pub(super) struct Dialogue {
     pub(super) told: Option<Error>,
     /// The owner wants no more messages for now.
     pub(super) is_paused: bool,
+    /// A message has come.
+    is_answered: bool,
     is_hurried: bool,
     is_stream: bool,
 }
@@ -48,7 +52,7 @@ type Sink<'a> = &'a mut dyn FnMut(Arrival<'_>) -> bool;
 
 impl Dialogue {
     pub(super) fn new(now: Instant, options: &Options, is_stream: bool) -> Self {
-        let (token, grace, replay, untold, early, out, told, is_paused, is_hurried) = Default::default();
+        let (token, grace, replay, untold, early, out, told, is_paused, is_answered, is_hurried) = Default::default();
         let (phase, received, pulse) = (Phase::Greeting, vec![0], Pulse::new(now, options.silence_max));
         Self {
             phase,
@@ -62,6 +66,7 @@ impl Dialogue {
             pulse,
             told,
             is_paused,
+            is_answered,
             is_hurried,
             is_stream,
         }
@@ -142,6 +147,7 @@ impl Dialogue {
     fn deliver(&mut self, body: &[u8], count: Option<usize>, sink: Sink<'_>) {
         // A shard that is full says so before it reads Hello.
         self.open(sink);
+        self.is_answered = true;
         if let Some(count) = count.filter(|_| !body.is_empty()) {
             let bytes = (HEADER_BYTES + body.len()) as u64;
             self.received.resize(self.received.len().max(count + 1), 0);
@@ -149,6 +155,11 @@ impl Dialogue {
             self.untold += bytes;
         }
         self.is_paused |= !sink(Arrival::Message(body, count));
+    }
+
+    /// When a live link counts as dropped.
+    pub(super) fn silent_at(&self) -> Option<Instant> {
+        self.pulse.silent_at(if self.is_answered { 1 } else { LOGIN_PATIENCE })
     }
 
     /// Forgets what belonged to the link that has gone.

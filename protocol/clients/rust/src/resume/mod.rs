@@ -6,6 +6,7 @@
 mod dialogue;
 mod pulse;
 
+use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -49,7 +50,6 @@ enum Leaving {
 
 impl Session {
     pub(crate) fn dial(route: &Arc<Route>, dial: Dial, registry: &Registry) -> io::Result<Self> {
-        use std::hash::{BuildHasher, RandomState};
         let now = Instant::now();
         Ok(Self {
             link: Some(Link::dial(route, dial, registry)?),
@@ -105,7 +105,7 @@ impl Session {
 
     fn patience_ends(&self) -> Option<Instant> {
         match self.dialogue.phase {
-            Phase::Live if self.leaving != Leaving::SaidBye => self.dialogue.pulse.silent_at(),
+            Phase::Live if self.leaving != Leaving::SaidBye => self.dialogue.silent_at(),
             Phase::Resuming => Some(self.dialogue.pulse.stalled_at(self.failures)),
             Phase::Greeting | Phase::Live => Some(self.dialogue.pulse.stalled_at(2)),
         }

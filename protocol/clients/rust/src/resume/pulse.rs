@@ -55,8 +55,9 @@ impl Pulse {
     }
 
     /// When the server counts as gone. A client that has not been called has not asked, and so cannot tell.
-    pub(super) fn silent_at(&self) -> Option<Instant> {
-        self.asked.map(|asked| (self.heard + self.silence_max).max(asked + self.silence_max / 2))
+    /// `patience` multiplies the silence allowed.
+    pub(super) fn silent_at(&self, patience: u32) -> Option<Instant> {
+        self.asked.map(|asked| (self.heard + self.silence_max * patience).max(asked + self.silence_max / 2))
     }
 
     /// When to give up on a link that is not ready for pings, after `failures` such links.
@@ -102,8 +103,8 @@ mod tests {
     fn a_server_is_not_silent_until_it_has_been_asked() {
         let start = Instant::now();
         let mut pulse = Pulse::new(start, 10 * SECOND);
-        assert_eq!(pulse.silent_at(), None);
+        assert_eq!(pulse.silent_at(1), None);
         pulse.poll_ping(start + 60 * SECOND).unwrap();
-        assert_eq!(pulse.silent_at(), Some(start + 65 * SECOND));
+        assert_eq!(pulse.silent_at(1), Some(start + 65 * SECOND));
     }
 }
