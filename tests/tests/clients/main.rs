@@ -7,19 +7,21 @@ mod support;
 #[path = "../shard/support/certificate.rs"]
 mod certificate;
 
-/// Makes a module of tests, one for each transport, out of a function that takes a scheme.
+/// Makes a test of each function that takes a scheme. Such a test mostly waits, so its transports run at once.
 macro_rules! on_every_transport {
-    ($($test:ident),*) => {$(
-        mod $test {
-            on_every_transport!(@ $test: tcp Tcp, tls Tls, ws Ws, wss Wss, enet Enet);
-        }
-    )*};
-    (@ $test:ident: $($name:ident $scheme:ident),*) => {$(
-        #[test]
-        fn $name() {
-            super::$test(mapbound::client::Scheme::$scheme);
-        }
-    )*};
+    ($($test:ident),*) => {
+        mod on_every_transport {$(
+            #[test]
+            fn $test() {
+                std::thread::scope(|scope| {
+                    for scheme in crate::site::SCHEMES {
+                        let thread = std::thread::Builder::new().name(scheme.name().into());
+                        thread.spawn_scoped(scope, move || super::$test(scheme)).unwrap();
+                    }
+                });
+            }
+        )*}
+    };
 }
 
 mod relay;

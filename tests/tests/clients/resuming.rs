@@ -15,7 +15,7 @@ on_every_transport!(
     closing_delivers_what_was_sent_across_a_drop
 );
 
-const SILENCE: Duration = Duration::from_secs(1);
+const SILENCE: Duration = Duration::from_secs(2);
 
 fn options(site: &Site, scheme: Scheme) -> Options {
     Options { silence_max: SILENCE, ..site.options(scheme) }
@@ -102,7 +102,7 @@ fn f21_no_leave_fires_and_no_message_is_lost_or_repeated(scheme: Scheme) {
 }
 
 fn a_resume_after_the_grace_is_refused(scheme: Scheme) {
-    let (site, lab) = Site::lab(&["resume.grace=100ms", "resume.silence=600ms"]);
+    let (site, lab) = Site::lab(&["resume.grace=100ms", "resume.silence=1s"]);
     let mut ann = site.join(scheme, "ann");
     await_events(&lab, "Player::on_leave ann disconnected", 1);
     assert!(matches!(ann.recv::<Rest>(), Err(Error::Ended { label, .. }) if label == "not_resumed"));
@@ -122,7 +122,7 @@ fn closing_delivers_what_was_sent_across_a_drop(scheme: Scheme) {
 #[test]
 fn a_login_may_take_longer_than_the_silence_allowed() {
     let ((site, lab), scheme) = (Site::lab(&[]), Scheme::Tcp);
-    lab.set("login ann", Trap::Sleep(SILENCE * 3 / 2));
+    lab.set("login ann", Trap::Sleep(SILENCE * 5 / 4));
     join(site.address(scheme), &options(&site, scheme), "ann").close().unwrap();
 }
 
