@@ -12,7 +12,7 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 /// How many refused connections may linger beyond the connection limit. Further ones get a single write.
-const REFUSED_MAX: usize = 128;
+pub(super) const REFUSED_MAX: usize = 128;
 
 /// How many reads one visit spends on discarding input, so that a flood cannot hold the reactor.
 const DISCARD_READS_MAX: usize = 4;
@@ -23,6 +23,8 @@ const STOPPING_LINGER: Duration = Duration::from_millis(500);
 impl<N: Net> Links<N> {
     /// Closes for one of [`Reason::FIXED`], or with no farewell for any other.
     pub(crate) fn close(&mut self, id: ConnectionId, reason: &Reason) {
+        let over_limit = self.over_limit(id).filter(|_| *reason == Reason::LoginTimeout);
+        let reason = over_limit.as_ref().unwrap_or(reason);
         let farewell = self.farewells.iter().find(|fixed| fixed.0 == reason).map(|fixed| fixed.1.clone());
         self.close_with(id, reason, &farewell.unwrap_or_default());
     }

@@ -14,7 +14,9 @@ use std::time::Duration;
 /// How much unused budget a client can save up for a burst.
 const BURST_NANOS: u64 = 1_000_000_000;
 
-const EMPTY_READS_MAX: usize = 4;
+/// A layered link can spend a whole read on little or no input, which its budget hardly charges for. A pass has only a
+/// few such reads.
+const THIN_READS_MAX: usize = 4;
 
 /// The input limits, in the form that the hot path wants.
 pub(super) struct Allowance {
@@ -127,23 +129,19 @@ impl Inbox {
         mut read: impl FnMut(&mut [u8]) -> (io::Result<usize>, bool),
         mut sink: impl FnMut(&[u8]),
     ) -> Progress {
-        let (mut fresh, mut may_read) = (0, pass.allowance.pass_bytes_max);
+        let (mut fresh, mut may_read, mut thin_reads) = (0, pass.allowance.pass_bytes_max, 0);
         loop {
             let stop = self.cut(&scratch[..fresh], pass, &mut sink);
             if stop != Progress::Drained || !self.readable {
                 return stop;
-            } else if may_read == 0 {
+            } else if may_read == 0 || thin_reads == THIN_READS_MAX {
                 return Progress::Paused;
             }
             let room = scratch.len().min(may_read).min(pass.allowance.inbox_bytes_max - self.bytes.len());
             let (count, has_more) = read(&mut scratch[..room]);
             fresh = match count {
                 Ok(count @ 1..) => count,
-                // What it read held no frames. A sender of nothing else gets a few reads a tick.
-                Err(error) if error.kind() == ErrorKind::Interrupted => {
-                    may_read = may_read.min(EMPTY_READS_MAX * room).saturating_sub(room);
-                    0
-                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => 0,
                 Err(error) if error.kind() == ErrorKind::WouldBlock => {
                     self.readable = false;
                     return Progress::Drained;
@@ -152,6 +150,7 @@ impl Inbox {
                 Ok(0) => return Progress::Ended(Reason::Disconnected),
             };
             may_read -= fresh;
+            thin_reads += usize::from(has_more && fresh <= room / 16);
             // A short read emptied the socket, which saves the call that would say so.
             self.readable = fresh == room || has_more || self.hangup;
         }
@@ -226,7 +225,14 @@ impl Inbox {
             None if body.len() <= control::BODY_BYTES_MAX => Some(decode(body).map_err(|_| BAD)?),
             _ => return Err(BAD),
         };
-        if matches!(control, Some(Control::Hello { .. } | Control::Resume { .. })) != self.opened.is_none() {
+        let in_place = match control {
+            Some(Control::Hello { .. }) => self.opened.is_none(),
+            // What follows it would stay behind in this inbox, so it can only be keep-alives.
+            Some(Control::Resume { .. }) => self.opened.is_none() && after.iter().all(|&byte| byte == 0),
+            Some(Control::Welcome { .. } | Control::Close { .. }) => false,
+            _ => self.opened.is_some(),
+        };
+        if !in_place {
             return Err(BAD);
         } else if !self.admit(rest.len() - after.len(), loose.is_some(), pass) {
             return Err(Progress::Paused);

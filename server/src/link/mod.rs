@@ -2,16 +2,20 @@
 //!
 //! Owned by the reactor. It knows nothing of logins, sessions or maps beyond whom to tell about a connection.
 
+mod admission;
 mod backlog;
 mod closing;
 mod control;
+mod dialogue;
 mod flow;
 mod inbox;
 mod memory;
 mod net;
 mod packets;
+mod resume;
 mod send;
 
+pub(crate) use admission::household;
 pub(crate) use inbox::Progress;
 pub(crate) use net::{Memory, Net, Phase, Ready, Watch};
 pub(crate) use send::SLICES_MAX;
@@ -21,13 +25,13 @@ use crate::game::Parts;
 use crate::protocol::control::Control;
 use crate::{PlayerId, Reason, Stats};
 use backlog::Backlog;
-use control::Dialogue;
+use dialogue::Dialogue;
 use flow::{Flow, Throttle};
 use inbox::{Allowance, Inbox, Pass};
 use mapbound_scene::host::LogGate;
 use slotmap::SlotMap;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::time::Duration;
 
 /// How much is read at a time from a link of packets. It acknowledges as it is read, and a sender that is over its
@@ -71,7 +75,7 @@ struct Connection<S> {
     mute: bool,
     /// It is in `Links::postponed`.
     postponed: bool,
-    /// It counts towards the connection limits, which one that was refused does not.
+    /// It counts towards the connection limits, which one that came over a limit does not.
     admitted: bool,
     /// How many bytes the kernel has taken.
     sent_bytes: u64,
@@ -103,6 +107,8 @@ pub(crate) struct Links<N: Net> {
     /// The control frames of the read that is under way.
     controls: Vec<Control>,
     relinked: Vec<(PlayerId, bool)>,
+    /// Some client has asked to be resumable.
+    expects_resumes: bool,
     stopping: bool,
 }
 
@@ -128,41 +134,9 @@ impl<N: Net> Links<N> {
             scratch: vec![0; 256 * 1024].into(),
             controls: Vec::new(),
             relinked: Vec::new(),
+            expects_resumes: false,
             stopping: false,
         }
-    }
-
-    /// Takes in a new connection, unless a limit refuses it.
-    pub(crate) fn accept(&mut self, socket: N::Socket, address: IpAddr, port: Port) -> Option<ConnectionId> {
-        let (address, limits) = (address.to_canonical(), &self.settings.limits);
-        let from_there = household(address).and_then(|key| self.per_address.get(&key)).copied().unwrap_or(0);
-        let refusal = (self.admitted >= limits.connections_max)
-            .then_some(Reason::ShardFull)
-            .or((from_there >= limits.connections_per_address_max).then_some(Reason::AddressFull));
-        let id = self.table.insert(Connection {
-            socket,
-            inbox: Inbox::default(),
-            backlog: Backlog::default(),
-            flow: None,
-            dialogue: None,
-            owner: if port == Port::Game { Owner::Login } else { Owner::Linda },
-            watch: Watch::default(),
-            mute: false,
-            postponed: false,
-            admitted: refusal.is_none(),
-            sent_bytes: 0,
-            address,
-            deadline: Duration::ZERO,
-        });
-        if let Some(reason) = refusal {
-            self.refuse(id, &reason);
-            return None;
-        }
-        self.admitted += 1;
-        self.per_address.extend(household(address).map(|key| (key, from_there + 1)));
-        self.set_deadline(id, self.now + self.settings.login.timeout);
-        self.rewatch(id, Watch::default());
-        Some(id)
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -227,7 +201,7 @@ impl<N: Net> Links<N> {
     /// Gives `sink` runs of whole frames that hold at most `wanted` messages.
     #[inline]
     pub(crate) fn read(&mut self, id: ConnectionId, wanted: usize, sink: impl FnMut(&[u8])) -> Progress {
-        let Some(Connection { socket, inbox, owner, dialogue, .. }) = self.table.get_mut(id) else {
+        let Some(Connection { socket, inbox, owner, dialogue, admitted, .. }) = self.table.get_mut(id) else {
             return Progress::Drained;
         };
         let allowance = match owner {
@@ -244,8 +218,16 @@ impl<N: Net> Links<N> {
         };
         let (mut progress, counted) = (inbox.drain(&mut pass, scratch, read, sink), pass.counted);
         self.stats.inbox_bytes = self.stats.inbox_bytes + inbox.memory() - before;
+        // A layer may have answered what it read, with more than its socket took.
+        let (answering, admitted) = (N::is_layered(socket) && self.net.is_busy(socket), *admitted);
         if dialogue.is_some() || !self.controls.is_empty() {
             progress = self.converse(id, counted, progress);
+        }
+        if !admitted && progress == Progress::Paused {
+            progress = self.over_limit(id).map_or(progress, Progress::Ended);
+        }
+        if answering {
+            self.watch_backlog(id);
         }
         self.limit_inboxes();
         progress
@@ -299,10 +281,8 @@ impl<N: Net> Links<N> {
         self.deadlines.remove(&(connection.deadline, id));
         self.stats.inbox_bytes -= connection.inbox.memory();
         self.stats.backlog_bytes -= connection.output_memory();
-        self.admitted -= usize::from(connection.admitted);
-        if let Some(key) = household(connection.address).filter(|_| connection.admitted) {
-            let left = self.per_address.remove(&key).expect("an admitted connection is counted") - 1;
-            self.per_address.extend((left > 0).then_some((key, left)));
+        if connection.admitted {
+            self.release(connection.address);
         }
         self.net.close(connection.socket);
     }
@@ -314,14 +294,5 @@ impl<N: Net> Links<N> {
         if self.net.watch(&mut connection.socket, id, watch).is_err() && connection.owner != Owner::Closing {
             self.evict(id, Reason::ShardFull);
         }
-    }
-}
-
-/// What the limit per address counts by: an IPv4 address, or the /64 that one IPv6 customer gets.
-pub(crate) fn household(address: IpAddr) -> Option<IpAddr> {
-    match address {
-        _ if address.is_loopback() => None,
-        IpAddr::V4(_) => Some(address),
-        IpAddr::V6(v6) => Some(Ipv6Addr::from_bits(v6.to_bits() >> 64 << 64).into()),
     }
 }

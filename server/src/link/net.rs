@@ -19,6 +19,11 @@ pub(crate) trait Net {
     /// A link that is never ready, and takes nothing.
     fn vacant() -> Self::Socket;
 
+    /// Whether it has TLS or WebSocket on top, and so takes each write whole or not at all.
+    fn is_layered(_socket: &Self::Socket) -> bool {
+        false
+    }
+
     /// Whether more may be read, although the last read gave less than it was asked for.
     fn has_more(_socket: &Self::Socket) -> bool {
         false

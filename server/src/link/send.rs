@@ -31,8 +31,12 @@ impl<N: Net> Links<N> {
         } else if N::carries_packets(&connection.socket) {
             return self.send_parcel_as_packets(id, parcel, total);
         }
+        // A link that takes all of a write would hold all of a huge tick, out of the queue's reach.
+        let too_long = total > self.scratch.len() && N::is_layered(&connection.socket);
         let mut write = |slices: &[IoSlice]| connection.write_ahead(&mut self.net, &mut self.stats, slices);
-        let written = if count == 1 || (count <= SLICES_MAX && total > COPY_BYTES_MAX) {
+        let written = if too_long {
+            write(&[IoSlice::new(join(parcel.frames().map(|(frame, _)| frame), &mut self.scratch))])
+        } else if count == 1 || (count <= SLICES_MAX && total > COPY_BYTES_MAX) {
             write(&slices[..count])
         } else {
             let joined = join(parcel.slices(), &mut self.scratch);
@@ -50,6 +54,7 @@ impl<N: Net> Links<N> {
         }
         if busy {
             self.watch_backlog(id);
+            self.limit_backlogs();
         }
     }
 
@@ -93,6 +98,8 @@ impl<N: Net> Links<N> {
         let Settings { linda, limits, .. } = &self.settings;
         let bytes_max =
             if connection.owner == Owner::Linda { linda.backlog_bytes_max } else { limits.backlog_bytes_max };
+        // What is sent again after a resume is all in the backlog, and has a bound of its own.
+        let bytes_max = bytes_max + connection.dialogue.as_ref().map_or(0, |it| it.unacknowledged_bytes());
         if connection.backlog.len() + self.net.memory_of(&connection.socket).output >= bytes_max {
             return self.evict(id, Reason::SlowReader);
         }

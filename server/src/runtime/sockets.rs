@@ -141,6 +141,11 @@ impl Net for Sockets {
     }
 
     #[inline]
+    fn is_layered(socket: &Socket) -> bool {
+        matches!(socket, Socket::Stream(_))
+    }
+
+    #[inline]
     fn has_more(socket: &Socket) -> bool {
         matches!(socket, Socket::Stream(stream) if stream.has_more())
     }

@@ -11,7 +11,7 @@ pub(super) const REQUEST_BYTES_MAX: usize = 32 * 1024;
 const HEADERS_MAX: usize = 128;
 
 /// A page may load only the shard's own files, and connect to any shard.
-const PAGE_HEADERS: &str = "Cache-Control: no-cache\r\nX-Content-Type-Options: nosniff\r\n\
+const PAGE_HEADERS: &str = "Allow: GET, HEAD\r\nCache-Control: no-cache\r\nX-Content-Type-Options: nosniff\r\n\
     Content-Security-Policy: default-src 'self'; connect-src 'self' ws: wss:; img-src 'self' data: blob:\r\n";
 
 pub(super) struct Site {
@@ -40,11 +40,12 @@ impl Site {
             Ok(Some(parsed)) => parsed,
             Err(_) => return Some(refuse(StatusCode::BAD_REQUEST, "this port speaks HTTP and WebSocket".into())),
         };
-        if !request.headers().contains_key(header::UPGRADE) {
-            return Some(self.file(&request));
-        }
         let text =
             |name| request.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()).to_lowercase());
+        // Some HTTP clients offer `h2c` with every request.
+        if !text(header::UPGRADE).is_some_and(|protocols| protocols.contains("websocket")) {
+            return Some(self.file(&request));
+        }
         if let Some(origin) = text(header::ORIGIN).filter(|origin| !self.admits(origin, text(header::HOST), exposed)) {
             return Some(refuse(StatusCode::FORBIDDEN, format!("the origin {origin:.200} is not in `ws.origins`")));
         }

@@ -9,6 +9,7 @@ mod visitor;
 
 pub(super) use visitor::Visitor;
 
+use super::SPARE_DESCRIPTORS;
 use super::reactor::{Notice, Postbox};
 use super::stream::Identity;
 use crate::link::household;
@@ -26,7 +27,7 @@ use std::time::{Duration, Instant};
 use visitor::Outcome;
 
 /// How many handshakes may be under way.
-pub(super) const VISITORS_MAX: usize = 2048;
+const VISITORS_MAX: usize = 2048;
 
 /// While it is full, a handshake gets no longer than this.
 const PATIENCE_WHEN_FULL: Duration = Duration::from_secs(2);
@@ -65,6 +66,8 @@ struct Hall {
 impl Door {
     pub(super) fn start(config: &Config, files: BTreeMap<String, &'static [u8]>, postbox: &Postbox) -> Result<Self> {
         let (settings, poll, counts) = (&config.settings, Poll::new()?, Arc::<Counts>::default());
+        // Handshakes come on top of the connection limit. Without these, a full shard only accepts more slowly.
+        _ = rlimit::increase_nofile_limit((settings.limits.connections_max + VISITORS_MAX) as u64 + SPARE_DESCRIPTORS);
         let has_tls = !(settings.tls.listen.is_empty() && settings.tls.ws_listen.is_empty());
         let (waker, (arrivals, queue)) =
             (Arc::new(Waker::new(poll.registry(), WAKER)?), crossbeam_channel::unbounded());
@@ -128,8 +131,10 @@ impl Hall {
             while let Some((serial, _)) = self.oldest().filter(|oldest| oldest.1 <= self.started.elapsed()) {
                 // It may be this thread that is late.
                 self.serve(serial);
-                if self.visitors.contains_key(&serial) {
-                    self.fail(serial, &io::Error::other("it took too long; see `net.handshake_timeout`"));
+                match self.visitors.get(&serial) {
+                    Some((visitor, ..)) if visitor.has_its_reply() => drop(self.remove(serial)),
+                    Some(_) => self.fail(serial, &io::Error::other("it took too long; see `net.handshake_timeout`")),
+                    None => {}
                 }
             }
         }

@@ -4,12 +4,14 @@ use super::http::{Answer, REQUEST_BYTES_MAX, Site};
 use super::proxy;
 use crate::runtime::listeners::Entrance;
 use crate::runtime::stream::{Identity, Stream};
-use std::io::{self, ErrorKind, IoSlice};
+use std::io::{self, ErrorKind, IoSlice, Read};
 use std::net::IpAddr;
 use std::time::Duration;
 
 /// How much of a file is copied for a client at a time.
 const CHUNK_BYTES: usize = 64 * 1024;
+
+const PARTING_READS_MAX: usize = 256;
 
 pub(in crate::runtime) struct Visitor {
     pub(in crate::runtime) stream: Stream,
@@ -24,6 +26,8 @@ enum Stage {
     Request(Vec<u8>),
     /// It gets the rest of this, and is closed.
     Reply(&'static [u8]),
+    /// It has its reply, which closing over unread input would destroy. It may be read from this many more times.
+    Parting(usize),
     /// It goes to the reactor once its socket has taken all of the handshake.
     Passing,
 }
@@ -45,6 +49,10 @@ impl Visitor {
 
     pub(super) fn is_identified(&self) -> bool {
         !matches!(self.stage, Stage::Proxy)
+    }
+
+    pub(super) fn has_its_reply(&self) -> bool {
+        matches!(self.stage, Stage::Parting(_))
     }
 
     /// Goes on until there is something to tell.
@@ -94,7 +102,10 @@ impl Visitor {
                     }
                 }
                 _ if !stream.pipe.is_clear() => return Ok(Outcome::Waits),
-                Stage::Reply([]) => return Ok(if stream.finish() { Outcome::Served } else { Outcome::Waits }),
+                Stage::Reply([]) if stream.finish() => self.stage = Stage::Parting(PARTING_READS_MAX),
+                Stage::Reply([]) => return Ok(Outcome::Waits),
+                Stage::Parting(0) => return Ok(Outcome::Served),
+                Stage::Parting(reads) => *reads = if stream.pipe.read(&mut [0; 4096])? > 0 { *reads - 1 } else { 0 },
                 Stage::Reply(rest) => {
                     let chunk = rest.split_off(..rest.len().min(CHUNK_BYTES)).expect("it is within the file");
                     stream.write_beneath(&[IoSlice::new(chunk)])?;

@@ -35,13 +35,15 @@ pub(super) struct Stream {
     last_words: Box<[u8]>,
     /// The last read may have left something.
     has_more: bool,
+    /// Its input is only discarded.
+    closing: bool,
     finished: bool,
 }
 
 impl Stream {
     pub(super) fn new(tcp: TcpStream) -> Self {
-        let (tls, watch, websocket, early, last_words) = Default::default();
-        Self { pipe: Pipe::new(tcp), tls, watch, websocket, early, last_words, has_more: true, finished: false }
+        let (tls, watch, websocket, early, last_words, closing, finished) = Default::default();
+        Self { pipe: Pipe::new(tcp), tls, watch, websocket, early, last_words, has_more: true, closing, finished }
     }
 
     /// Speaks WebSocket from now on, starting with `early`.
@@ -64,6 +66,10 @@ impl Stream {
 
     #[inline]
     pub(super) fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // Even if a layer has ended, the socket must be emptied, or closing it would destroy the last words.
+        if self.closing {
+            return self.pipe.read(buffer);
+        }
         loop {
             match self.websocket.as_ref().and_then(|websocket| websocket.ended) {
                 Some(true) => return Err(io::Error::other(Reason::BadFrame)),
@@ -138,6 +144,7 @@ impl Stream {
     }
 
     pub(super) fn note_close(&mut self, reason: &Reason) {
+        self.closing = true;
         self.last_words = self.websocket.as_ref().map(|_| websocket::close_body(reason)).unwrap_or_default().into();
     }
 

@@ -3,6 +3,7 @@
 use mio::net::TcpStream;
 use socket2::SockRef;
 use std::io::{self, ErrorKind, IoSlice, Read, Write};
+use std::net::Shutdown;
 
 pub(in crate::runtime) struct Pipe {
     pub(in crate::runtime) tcp: TcpStream,
@@ -22,8 +23,11 @@ pub(in crate::runtime) fn send(mut tcp: &TcpStream, slices: &[IoSlice]) -> io::R
     }
 }
 
-fn none_if_full(sent: io::Result<usize>) -> io::Result<usize> {
-    sent.or_else(|error| if error.kind() == ErrorKind::WouldBlock { Ok(0) } else { Err(error) })
+/// Any other failure ends the stream, since a layer cannot tell how much of it went.
+#[inline]
+fn send_some(tcp: &TcpStream, slices: &[IoSlice]) -> io::Result<usize> {
+    let sent = send(tcp, slices).or_else(|error| if error.kind() == ErrorKind::WouldBlock { Ok(0) } else { Err(error) });
+    sent.inspect_err(|_| _ = tcp.shutdown(Shutdown::Write))
 }
 
 impl Pipe {
@@ -46,7 +50,7 @@ impl Pipe {
         if self.is_clear() {
             return Ok(false);
         }
-        let sent = none_if_full(self.tcp.write(&self.unsent[self.taken..]));
+        let sent = send_some(&self.tcp, &[IoSlice::new(&self.unsent[self.taken..])]);
         self.taken = sent.as_ref().map_or(self.unsent.len(), |sent| self.taken + sent);
         if self.taken == self.unsent.len() {
             (self.unsent, self.taken) = (Vec::new(), 0);
@@ -71,7 +75,7 @@ impl Write for Pipe {
 
     #[inline]
     fn write_vectored(&mut self, slices: &[IoSlice]) -> io::Result<usize> {
-        let mut skipped = if self.is_clear() { none_if_full(send(&self.tcp, slices))? } else { 0 };
+        let mut skipped = if self.is_clear() { send_some(&self.tcp, slices)? } else { 0 };
         for slice in slices {
             self.unsent.extend_from_slice(slice.get(skipped..).unwrap_or_default());
             skipped = skipped.saturating_sub(slice.len());

@@ -14,6 +14,9 @@ use std::time::Duration;
 /// How often the files are looked at, while clients are connecting.
 const RELOAD_EVERY: Duration = Duration::from_secs(1);
 
+/// What rustls asks of a socket at a time.
+const RECEIVE_BYTES: usize = 4096;
+
 pub(in crate::runtime) struct Tls(ServerConnection);
 
 /// The certificate and its key, as their files last held a pair that matched.
@@ -94,15 +97,18 @@ impl Tls {
         Ok(true)
     }
 
-    /// Reads until `buffer` is full or the socket is empty.
+    /// Reads until `buffer` is full or the socket is empty, or the records have been too empty to go on for now.
     #[inline]
     pub(super) fn read(&mut self, pipe: &mut Pipe, buffer: &mut [u8]) -> io::Result<usize> {
-        let (mut filled, mut may_receive) = (0, true);
+        let (mut filled, mut may_receive, mut receives) = (0, true, 0..8 + 2 * buffer.len() / RECEIVE_BYTES);
         let ending = loop {
             match self.0.reader().read(&mut buffer[filled..]) {
                 Ok(count @ 1..) if filled + count == buffer.len() => return Ok(buffer.len()),
                 Ok(count @ 1..) => filled += count,
                 Err(error) if error.kind() == ErrorKind::WouldBlock && !may_receive => break Err(error),
+                Err(error) if error.kind() == ErrorKind::WouldBlock && receives.next().is_none() => {
+                    break Err(ErrorKind::Interrupted.into());
+                }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => match self.receive(pipe) {
                     Ok(count) => may_receive = !pipe.drained && count > 0,
                     Err(error) => break Err(error),

@@ -3,6 +3,7 @@
 //! The binary messages of a client are read as one stream, whose own frames have their limits.
 
 use crate::Reason;
+use crate::protocol::frame;
 use std::io::{self, Cursor};
 use tungstenite::protocol::frame::FrameHeader;
 use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
@@ -10,7 +11,8 @@ use tungstenite::protocol::frame::coding::{CloseCode, Control, Data, OpCode};
 pub(super) const HEADER_BYTES_MAX: usize = 14;
 const CONTROL_BYTES_MAX: usize = 125;
 
-/// The most frames without data in one read. They cost the client none of its budget.
+/// The most frames without data in one read, beyond one for each message that its data could be, since some libraries
+/// end every message with one. They cost the client none of its budget.
 const EMPTY_FRAMES_MAX: usize = 256;
 
 #[derive(Default)]
@@ -47,7 +49,7 @@ pub(super) fn close_body(reason: &Reason) -> Vec<u8> {
         Reason::Shutdown | Reason::MapClosed => CloseCode::Away,
         Reason::BadFrame => CloseCode::Protocol,
         Reason::Panic | Reason::LoginFailed | Reason::MapStuck | Reason::UnreadableSave => CloseCode::Error,
-        Reason::ShardFull | Reason::MapFull | Reason::StoreDown | Reason::OutOfMemory => CloseCode::Again,
+        Reason::ShardFull | Reason::AddressFull | Reason::MapFull | Reason::StoreDown | Reason::OutOfMemory => CloseCode::Again,
         _ => CloseCode::Policy,
     };
     let text = reason.to_string();
@@ -62,7 +64,7 @@ impl WebSocket {
         while from < bytes.len() && self.ended.is_none() {
             if self.left == 0 {
                 match self.begin_frame(&bytes[from..]) {
-                    Ok(Some(used)) if empty < EMPTY_FRAMES_MAX => from += used,
+                    Ok(Some(used)) if empty < EMPTY_FRAMES_MAX + to / frame::HEADER_BYTES => from += used,
                     Ok(None) => break,
                     _ => {
                         self.ended = Some(true);
