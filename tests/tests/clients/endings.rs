@@ -57,5 +57,5 @@ fn a_full_shard_says_so(scheme: Scheme) {
     let mut bob = Client::connect_with(site.address(scheme), &site.options(scheme)).unwrap();
     bob.set_timeout(PATIENCE);
     assert_eq!(bob.recv::<Reply>().unwrap(), Reply::Refused(mapbound::Reason::ShardFull.to_string().into()));
-    assert!(matches!(bob.recv::<Rest>(), Err(Error::Closed)));
+    assert!(matches!(bob.recv::<Rest>(), Err(Error::Ended { label, .. }) if label == "shard_full"));
 }

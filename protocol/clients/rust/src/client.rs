@@ -72,6 +72,7 @@ impl Client {
                 Ok(client) => return Ok(client),
                 Err(Error::Connect(error) | Error::Io(error)) => (error.kind(), error.to_string()),
                 Err(error @ (Error::TimedOut(_) | Error::Silent)) => (ErrorKind::TimedOut, format!("{error}{advice}")),
+                Err(error @ Error::Ended { .. }) => return Err(error),
                 Err(error) => (ErrorKind::Other, format!("{error}{advice}")),
             };
             // A bad certificate at one socket says more than that nothing listens at another.
