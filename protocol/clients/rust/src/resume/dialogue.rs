@@ -33,8 +33,7 @@ pub(super) struct Dialogue {
     /// The counts, and by how much their sum has grown since the server was told.
     received: Vec<u64>,
     untold: u64,
-    /// What has come ahead of a Welcome, and its size. It has overtaken that, or else is a refusal and must not count.
-    early: (Vec<(Vec<u8>, Option<usize>)>, usize),
+    early: Early,
     /// What the link is to send next.
     pub(super) out: Batch,
     pub(super) pulse: Pulse,
@@ -46,6 +45,13 @@ pub(super) struct Dialogue {
     is_answered: bool,
     is_hurried: bool,
     is_stream: bool,
+}
+
+/// What has come ahead of a Welcome. It has overtaken that, or else is a refusal and must not count.
+#[derive(Debug, Default)]
+struct Early {
+    messages: Vec<(Vec<u8>, Option<usize>)>,
+    bytes: usize,
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Arrival<'_>) -> bool;
@@ -84,9 +90,9 @@ impl Dialogue {
                 return self.handle_control(now, control, sink);
             }
             (Arrival::Message(body, count), Phase::Resuming) if self.told.is_none() => {
-                self.early.0.push((body.into(), count));
-                self.early.1 += HEADER_BYTES + body.len();
-                return (self.early.1 <= 4 * BODY_BYTES_MAX).then_some(()).ok_or(Error::BadControl("is missing"));
+                self.early.messages.push((body.into(), count));
+                self.early.bytes += HEADER_BYTES + body.len();
+                return (self.early.bytes <= 4 * BODY_BYTES_MAX).then_some(()).ok_or(Error::BadControl("is missing"));
             }
             (Arrival::Message(body, count), _) => self.deliver(body, count, sink),
             (Arrival::Resumed, _) => {}
@@ -141,7 +147,7 @@ impl Dialogue {
     }
 
     fn deliver_early(&mut self, sink: Sink<'_>) {
-        std::mem::take(&mut self.early).0.iter().for_each(|(body, count)| self.deliver(body, *count, sink));
+        std::mem::take(&mut self.early).messages.iter().for_each(|(body, count)| self.deliver(body, *count, sink));
     }
 
     fn deliver(&mut self, body: &[u8], count: Option<usize>, sink: Sink<'_>) {
