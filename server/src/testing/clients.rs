@@ -24,7 +24,11 @@ pub(super) struct ClientState {
 impl Sim {
     /// Connects a new client from an address of its own. It sends keep-alives until told otherwise.
     pub fn connect(&mut self) -> Client {
-        self.connect_from(Ipv4Addr::from_bits(0x0A00_0001 + self.clients.len() as u32).into())
+        self.connect_from(self.next_address())
+    }
+
+    pub(super) fn next_address(&self) -> IpAddr {
+        Ipv4Addr::from_bits(0x0A00_0001 + self.clients.len() as u32).into()
     }
 
     /// Connects a new client from `address`.
@@ -39,11 +43,16 @@ impl Sim {
     }
 
     fn dial(&mut self, address: IpAddr, port: Port) -> Client {
-        let (client, pipe) = (Client(self.clients.len()), SharedPipe::default());
+        let pipe = SharedPipe::default();
         if !self.stopped {
             self.hub.handle_accept(Socket(pipe.clone()), address, port);
         }
         pipe.borrow_mut().shard_done |= self.stopped;
+        self.add_client(pipe)
+    }
+
+    pub(super) fn add_client(&mut self, pipe: SharedPipe) -> Client {
+        let client = Client(self.clients.len());
         self.clients.push(ClientState { pipe, read: 0, message: Vec::new(), keeps_alive: true });
         self.schedule(self.keep_alive_every, Event::KeepAlive(client));
         client
@@ -123,12 +132,7 @@ impl Sim {
 
     /// Cuts the connection at this moment. What the client has sent still reaches the shard.
     pub fn disconnect(&mut self, client: Client) {
-        let shared = self.clients[client.0].pipe.clone();
-        let mut pipe = shared.borrow_mut();
-        (pipe.client_done, pipe.client_gone) = (true, true);
-        self.hub.net().raise_writable(&pipe);
-        drop(pipe);
-        self.hub.net().raise_readable(&shared);
+        self.hub.net().hang_up(&self.clients[client.0].pipe);
     }
 
     /// Stops or resumes reading. A client that has stopped takes 64 KiB more, and then the shard must hold the rest.

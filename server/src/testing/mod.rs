@@ -30,6 +30,7 @@
 mod clients;
 #[cfg(feature = "store")]
 mod disk;
+mod resume;
 mod wire;
 
 pub use clients::Client;
@@ -41,6 +42,7 @@ use crate::store::Storage;
 use crate::{Config, Game, MapId, Player, Players, Result, Rng, Scene, Stats};
 use clients::ClientState;
 use mapbound_scene::host::Turn;
+use resume::Resumer;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 use wire::Wire;
@@ -57,6 +59,7 @@ pub struct Sim {
     agenda: BTreeMap<(Duration, u64), Event>,
     scheduled: u64,
     clients: Vec<ClientState>,
+    resumers: BTreeMap<Client, Resumer>,
     jitter: Duration,
     stalls: BTreeMap<MapId, Duration>,
     job_stalls: VecDeque<Duration>,
@@ -110,6 +113,7 @@ impl Sim {
             agenda: BTreeMap::new(),
             scheduled: 0,
             clients: Vec::new(),
+            resumers: BTreeMap::new(),
             jitter: Duration::from_millis(5),
             stalls: BTreeMap::new(),
             job_stalls: VecDeque::new(),
@@ -226,6 +230,7 @@ impl Sim {
     /// Plays the reactor for one turn, unless nothing happens by `end`.
     #[track_caller]
     fn step_before(&mut self, end: Duration) -> bool {
+        self.serve_resumers();
         if let Some(ready) = self.hub.net().prompt.pop_front() {
             self.hub.handle_ready(ready);
         } else {
@@ -244,6 +249,7 @@ impl Sim {
         }
         self.hub.handle_time();
         self.start_work();
+        self.serve_resumers();
         true
     }
 

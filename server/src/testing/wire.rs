@@ -66,6 +66,15 @@ impl Wire {
         }
     }
 
+    /// Closes the client's end.
+    pub(super) fn hang_up(&mut self, shared: &SharedPipe) {
+        let mut pipe = shared.borrow_mut();
+        (pipe.client_done, pipe.client_gone) = (true, true);
+        self.raise_writable(&pipe);
+        drop(pipe);
+        self.raise_readable(shared);
+    }
+
     pub(super) fn raise_writable(&mut self, pipe: &Pipe) {
         if let Some((id, Watch { writable: true, .. })) = pipe.watch {
             self.prompt.push_back(Ready { id, readable: false, hangup: false, writable: true });

@@ -26,7 +26,8 @@ pub(in crate::runtime) fn send(mut tcp: &TcpStream, slices: &[IoSlice]) -> io::R
 /// Any other failure ends the stream, since a layer cannot tell how much of it went.
 #[inline]
 fn send_some(tcp: &TcpStream, slices: &[IoSlice]) -> io::Result<usize> {
-    let sent = send(tcp, slices).or_else(|error| if error.kind() == ErrorKind::WouldBlock { Ok(0) } else { Err(error) });
+    let sent =
+        send(tcp, slices).or_else(|error| if error.kind() == ErrorKind::WouldBlock { Ok(0) } else { Err(error) });
     sent.inspect_err(|_| _ = tcp.shutdown(Shutdown::Write))
 }
 

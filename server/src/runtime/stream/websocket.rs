@@ -49,7 +49,9 @@ pub(super) fn close_body(reason: &Reason) -> Vec<u8> {
         Reason::Shutdown | Reason::MapClosed => CloseCode::Away,
         Reason::BadFrame => CloseCode::Protocol,
         Reason::Panic | Reason::LoginFailed | Reason::MapStuck | Reason::UnreadableSave => CloseCode::Error,
-        Reason::ShardFull | Reason::AddressFull | Reason::MapFull | Reason::StoreDown | Reason::OutOfMemory => CloseCode::Again,
+        Reason::ShardFull | Reason::AddressFull | Reason::MapFull | Reason::StoreDown | Reason::OutOfMemory => {
+            CloseCode::Again
+        }
         _ => CloseCode::Policy,
     };
     let text = reason.to_string();
