@@ -32,10 +32,12 @@ pages! {
     linda_clients: "docs/linda-clients.md",
     linda: "docs/linda.md",
     maps: "docs/maps.md",
+    resume: "docs/resume.md",
     saving: "docs/saving.md",
     store: "docs/store.md",
     testing: "docs/testing.md",
     view_format: "docs/view-format.md",
+    websocket_tls: "docs/websocket-tls.md",
     wire_format: "docs/wire-format.md",
 }
 
