@@ -5,6 +5,10 @@ use super::{Connection, ConnectionId, Links, Net, Owner, Progress};
 use crate::Reason;
 use crate::protocol::Delivery;
 use crate::protocol::control::{ACK_EVERY_BYTES, Control, VERSION};
+use std::time::Duration;
+
+/// How often a login is pinged. Its client's own pings may wait unread behind a message, for as long as a queue lasts.
+const LOGIN_PING_EVERY: Duration = Duration::from_secs(3);
 
 /// The most of a kick's text that a close reason holds.
 const TEXT_CHARS_MAX: usize = 1024;
@@ -31,7 +35,8 @@ impl<N: Net> Links<N> {
         }
         let (owner, dialogue) = (self.table[id].owner, self.dialogue(id));
         match owner {
-            _ if !dialogue.resumable => {}
+            // Without a socket an Ack would stay in the backlog, and on ENet nothing would ever write it.
+            _ if !dialogue.resumable || dialogue.dropped => {}
             Owner::Session(_) if progress == Progress::Ended(Reason::Disconnected) => {
                 self.drop_socket(id);
                 progress = Progress::Drained;
@@ -68,7 +73,17 @@ impl<N: Net> Links<N> {
         (dialogue.resumable, dialogue.token) = (resumable, new_token(id));
         let welcome = self.welcome(id);
         self.send_uncounted(id, [(&welcome[..], Delivery::RELIABLE)]);
+        self.login_pings.push_back((self.now + LOGIN_PING_EVERY, id));
         Ok(())
+    }
+
+    pub(super) fn ping_logins(&mut self) {
+        while let Some((_, id)) = self.login_pings.pop_front_if(|first| first.0 <= self.now) {
+            if self.owner(id) == Some(Owner::Login) {
+                self.login_pings.push_back((self.now + LOGIN_PING_EVERY, id));
+                self.ping(id);
+            }
+        }
     }
 
     fn handle_ack(&mut self, id: ConnectionId, counts: &[u64]) -> Result<(), Reason> {

@@ -183,8 +183,9 @@ impl<N: Net> Links<N> {
         }
     }
 
-    /// Drains the queues that no tick has drained lately.
+    /// Drains the queues that no tick has drained lately, and pings the logins whose turn it is.
     pub(crate) fn drain_due(&mut self) {
+        self.ping_logins();
         while let Some((due, id)) = self.throttle.waiting.pop_front_if(|first| first.0 <= self.now) {
             if self.table.get(id).and_then(|it| it.flow.as_ref()).is_some_and(|flow| flow.drain_at == due) {
                 self.drain(id);

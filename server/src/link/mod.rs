@@ -30,7 +30,7 @@ use flow::{Flow, Throttle};
 use inbox::{Allowance, Inbox, Pass};
 use mapbound_scene::host::LogGate;
 use slotmap::SlotMap;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -107,6 +107,8 @@ pub(crate) struct Links<N: Net> {
     /// The control frames of the read that is under way.
     controls: Vec<Control>,
     relinked: Vec<(PlayerId, bool)>,
+    /// The logins that have said Hello, and when to ping each.
+    login_pings: VecDeque<(Duration, ConnectionId)>,
     /// Some client has asked to be resumable.
     expects_resumes: bool,
     stopping: bool,
@@ -134,6 +136,7 @@ impl<N: Net> Links<N> {
             scratch: vec![0; 256 * 1024].into(),
             controls: Vec::new(),
             relinked: Vec::new(),
+            login_pings: VecDeque::new(),
             expects_resumes: false,
             stopping: false,
         }
@@ -272,7 +275,8 @@ impl<N: Net> Links<N> {
 
     pub(crate) fn next_wake(&self) -> Option<Duration> {
         let postponed = (!self.postponed.is_empty()).then_some(self.postponed_until);
-        self.deadlines.first().map(|first| first.0).into_iter().chain(postponed).chain(self.throttle.next_wake()).min()
+        let firsts = [self.deadlines.first(), self.login_pings.front()].into_iter().flatten().map(|first| first.0);
+        firsts.chain(postponed).chain(self.throttle.next_wake()).min()
     }
 
     /// Closes the socket now.

@@ -169,7 +169,7 @@ impl Resumer {
                 }
                 counted
             }
-            Control::Ack(counts) => self.replay.acknowledge(counts[0]),
+            Control::Ack(counts) if !link.asking => self.replay.acknowledge(counts[0]),
             Control::Ping(number) => return link.outgoing.extend(Control::Pong { number, now_micros: 0 }.frame()),
             Control::Close { .. } => return self.end(link.pipe.borrow().close_reason.clone()),
             other => unreachable!("the shard sent {other:?}"),

@@ -88,3 +88,17 @@ fn a_session_ends_rather_than_miss_a_hook() {
     sim.run_for(5 * SECOND);
     assert_eq!(book.of(0).left.map(|left| left.0), Some("out_of_memory"));
 }
+
+#[test]
+fn a_client_whose_login_is_slow_still_hears_from_the_shard() {
+    let mut sim = Book::default().start(&[], 1);
+    sim.set_jitter(3600 * SECOND);
+    let client = sim.connect_resumable();
+    sim.send(client, (0_u32, 0_u32));
+    sim.send(client, (0_u32, Act::Nothing));
+    for _ in 0..3 {
+        let written = sim.stats().bytes_out;
+        assert!(sim.run_until(4 * SECOND, |sim| sim.stats().bytes_out > written));
+    }
+    assert_eq!((sim.stats().players, sim.close_reason(client)), (0, None));
+}
