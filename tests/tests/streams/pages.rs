@@ -39,6 +39,16 @@ fn the_games_files_are_served_with_their_types() {
     assert_eq!((stats.failed_handshakes, stats.connections), (0, 0));
 }
 
+/// Closing a socket that has unread input resets it, which destroys what is still on its way.
+#[test]
+fn a_file_arrives_whole_although_more_requests_follow() {
+    let site = site();
+    let mut client = crate::site::open(site.server.0.addresses_of("ws")[0], Some(8 << 10));
+    client.write_raw(&request("GET /large.png").repeat(200));
+    client.head();
+    assert!(client.rest() == LARGE);
+}
+
 #[test]
 fn an_offer_of_another_protocol_still_gets_the_file() {
     let request = b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n\r\n";

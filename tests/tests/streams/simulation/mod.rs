@@ -6,8 +6,8 @@ pub mod game;
 pub mod peer;
 
 use game::{Act, Book, MAPS};
-use mapbound::Rng;
 use mapbound::testing::Sim;
+use mapbound::{Reason, Rng};
 use peer::Peer;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -141,7 +141,9 @@ impl Run {
             let Some((label, _)) = self.book.of(peer.session).left else { continue };
             assert!(peer.excuses.contains(&label) || (self.tight && label == "slow_reader"), "it left as {label}");
             let told = self.sim.close_reason(peer.client).expect("a client learns that its session is over");
-            assert!([label, "not_resumed"].contains(&told.label()), "it left as {label}, and was told {told:?}");
+            // The output of its last tick may be what overflows.
+            let fits = [label, "not_resumed"].contains(&told.label()) || (self.tight && told == Reason::SlowReader);
+            assert!(fits, "it left as {label}, and was told {told:?}");
         }
     }
 
