@@ -71,7 +71,7 @@ impl<N: Net> Hub<N> {
         if bytes.is_none_or(|bytes| self.maps.slots[key].admit_to_mailbox(bytes, &self.settings.limits)) {
             return self.maps.notify(key, Notice::Letter(letter), self.links.now);
         }
-        if let (Some(player), Body::Message(_)) = (letter.to, &letter.body) {
+        if let (Some(player), Body::Message(_) | Body::Linked(_)) = (letter.to, &letter.body) {
             self.cut_off(player);
         }
         self.fail(letter, Failure::MailboxFull);

@@ -25,6 +25,8 @@ pub(super) struct Session {
     listed: bool,
     /// Its map holds as much of its input as it should.
     paused: bool,
+    /// How much of it has been read all the same, since then.
+    overread_bytes: u32,
     /// The map has been asked to end it, so its input is no longer read.
     ending: Option<Box<Reason>>,
     pub(super) claims: Arc<[Claim]>,
@@ -63,7 +65,7 @@ impl Sessions {
 
     pub(super) fn set_paused(&mut self, player: PlayerId, paused: bool, maps: &mut Maps) {
         if let Some(session) = self.get_mut(player) {
-            session.paused = paused;
+            (session.paused, session.overread_bytes) = (paused, 0);
             self.mark_readable(player, maps);
         }
     }
@@ -100,9 +102,9 @@ impl<N: Net> Hub<N> {
         record: Option<Box<Record>>,
     ) {
         let (address, claims) = (self.links.address(connection), claims.into());
-        let (listed, paused, ending, topics) = Default::default();
-        let slot =
-            self.sessions.live.insert(Session { connection, map, listed, paused, ending, claims, topics, address });
+        let (listed, paused, overread_bytes, ending, topics) = Default::default();
+        let session = Session { connection, map, listed, paused, overread_bytes, ending, claims, topics, address };
+        let slot = self.sessions.live.insert(session);
         let id = PlayerId::from_bits(slot.data().as_ffi());
         let claims = self.sessions.live[slot].claims.clone();
         self.claims.held.extend(claims.iter().map(|claim| (claim.clone(), Holder::Session(id))));
@@ -157,8 +159,20 @@ impl<N: Net> Hub<N> {
         if session.paused && !self.links.has_hung_up(session.connection) {
             return;
         }
-        let input = &mut self.maps.slots[map].pending;
-        match self.links.read(session.connection, usize::MAX, |frames| input.push_frames(player, frames)) {
+        // One that resumes could go again and again. It still has what is not read.
+        if session.overread_bytes as usize >= self.settings.limits.inbox_bytes_max
+            && self.links.silence_allowed(session.connection).is_some()
+        {
+            return self.links.drop_socket(session.connection);
+        }
+        let (connection, input) = (session.connection, &mut self.maps.slots[map].pending);
+        let take = |frames: &[u8]| {
+            if session.paused {
+                session.overread_bytes = session.overread_bytes.saturating_add(frames.len() as u32);
+            }
+            input.push_frames(player, frames);
+        };
+        match self.links.read(connection, usize::MAX, take) {
             Progress::Drained => {}
             Progress::Paused => self.sessions.mark_readable(player, &mut self.maps),
             Progress::Ended(reason) => self.end_session(player, reason),
@@ -215,7 +229,12 @@ impl<N: Net> Hub<N> {
             Some((Progress::Ended(reason), _)) => self.end_session(player, reason),
             // Whether the client is still there cannot be told from behind its unread messages.
             Some((Progress::Paused, _)) if stuck => self.end_session(player, Reason::MapStuck),
-            Some((Progress::Paused, _)) => self.links.set_deadline(connection, now + silence.unwrap_or(patience)),
+            // Its own pings are among them, and it must not take the shard for gone.
+            Some((Progress::Paused, _)) if let Some(silence) = silence => {
+                self.links.set_deadline(connection, now + silence / 2);
+                self.links.ping(connection);
+            }
+            Some((Progress::Paused, _)) => self.links.set_deadline(connection, now + patience),
             Some((Progress::Drained, heard)) if let Some(silence) = silence => self.probe(connection, heard, silence),
             Some((Progress::Drained, heard)) if heard + patience > now => {
                 self.links.set_deadline(connection, heard + patience)
