@@ -30,7 +30,7 @@ impl<N: Net> Links<N> {
             admitted: refusal.is_none(),
             sent_bytes: 0,
             address,
-            deadline: Duration::ZERO,
+            deadline: 0,
         });
         let may_resume = self.expects_resumes && port == Port::Game && self.table.len() - self.admitted <= REFUSED_MAX;
         let patience = match refusal {

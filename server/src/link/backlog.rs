@@ -8,34 +8,40 @@ use std::io::IoSlice;
 
 /// It always ends at the end of a frame, so a farewell can follow it.
 #[derive(Default)]
-pub(super) struct Backlog(VecDeque<u8>);
+#[expect(clippy::box_collection, reason = "every connection has one, and nearly all are empty")]
+pub(super) struct Backlog(Option<Box<VecDeque<u8>>>);
 
 impl Backlog {
     pub(super) fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
     }
 
     pub(super) fn len(&self) -> usize {
-        self.0.len()
+        self.0.as_ref().map_or(0, |bytes| bytes.len())
     }
 
     pub(super) fn memory(&self) -> usize {
-        self.0.capacity()
+        self.0.as_ref().map_or(0, |bytes| bytes.capacity())
     }
 
     pub(super) fn extend(&mut self, bytes: &[u8]) {
-        self.0.extend(bytes);
+        if !bytes.is_empty() {
+            self.0.get_or_insert_default().extend(bytes);
+        }
     }
 
     pub(super) fn slices(&self) -> [IoSlice<'_>; 2] {
-        <[_; 2]>::from(self.0.as_slices()).map(IoSlice::new)
+        <[_; 2]>::from(self.0.as_ref().map(|bytes| bytes.as_slices()).unwrap_or_default()).map(IoSlice::new)
     }
 
     /// Forgets the first `written` bytes.
     pub(super) fn consume(&mut self, written: usize) {
-        self.0.drain(..written);
-        if self.0.len() <= self.0.capacity() / 4 {
-            self.0.shrink_to_fit();
+        self.0.take_if(|bytes| bytes.len() == written);
+        if let Some(bytes) = &mut self.0 {
+            bytes.drain(..written);
+            if bytes.len() <= bytes.capacity() / 4 {
+                bytes.shrink_to_fit();
+            }
         }
     }
 }

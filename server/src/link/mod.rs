@@ -80,7 +80,8 @@ struct Connection<S> {
     /// How many bytes the kernel has taken.
     sent_bytes: u64,
     address: IpAddr,
-    deadline: Duration,
+    /// In nanoseconds, which take half the room of a `Duration`.
+    deadline: u64,
 }
 
 pub(crate) struct Links<N: Net> {
@@ -91,7 +92,7 @@ pub(crate) struct Links<N: Net> {
     /// The time of the event being handled.
     pub(crate) now: Duration,
     table: SlotMap<ConnectionId, Connection<N::Socket>>,
-    deadlines: BTreeSet<(Duration, ConnectionId)>,
+    deadlines: BTreeSet<(u64, ConnectionId)>,
     /// Connections with input to come back to, and when.
     postponed: Vec<ConnectionId>,
     postponed_until: Duration,
@@ -258,6 +259,7 @@ impl<N: Net> Links<N> {
 
     /// Replaces the connection's one deadline.
     pub(crate) fn set_deadline(&mut self, id: ConnectionId, deadline: Duration) {
+        let deadline = deadline.as_nanos().try_into().unwrap_or(u64::MAX);
         let old = std::mem::replace(&mut self.table[id].deadline, deadline);
         self.deadlines.remove(&(old, id));
         self.deadlines.insert((deadline, id));
@@ -269,13 +271,14 @@ impl<N: Net> Links<N> {
 
     /// A connection whose deadline has passed.
     pub(crate) fn poll_expired(&mut self) -> Option<(ConnectionId, Owner)> {
-        self.deadlines.first().filter(|first| first.0 <= self.now)?;
+        self.deadlines.first().filter(|first| Duration::from_nanos(first.0) <= self.now)?;
         self.deadlines.pop_first().map(|(_, id)| (id, self.table[id].owner))
     }
 
     pub(crate) fn next_wake(&self) -> Option<Duration> {
         let postponed = (!self.postponed.is_empty()).then_some(self.postponed_until);
-        let firsts = [self.deadlines.first(), self.login_pings.front()].into_iter().flatten().map(|first| first.0);
+        let firsts = self.deadlines.first().map(|first| Duration::from_nanos(first.0));
+        let firsts = firsts.into_iter().chain(self.login_pings.front().map(|first| first.0));
         firsts.chain(postponed).chain(self.throttle.next_wake()).min()
     }
 
