@@ -94,6 +94,10 @@ pub trait Player: Send + Sized + 'static {
     /// Tells a client that waits for a full shard its `place` in the queue, counted from 1: at first, and every few
     /// seconds while that changes. By default it is told nothing.
     fn queued(place: usize, out: &mut Farewell) {}
+
+    /// Words an operator's announcement, or the warning before a drain, once for all players. By default the game has
+    /// no message for those.
+    fn announcement(text: &str, out: &mut Farewell) {}
 }
 
 /// The [`Context`] of a [`Player`] hook, which knows whose hook it is.

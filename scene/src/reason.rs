@@ -85,6 +85,9 @@ pub enum Reason {
     /// The client has caused too many panics, and must wait out `limits.panic_ban`.
     #[error("this client keeps causing errors on the server; try again later")]
     ShutOut,
+    /// An operator has banned the name, the account or the address.
+    #[error("you are banned from this server")]
+    Banned,
     /// The shard is stopping.
     #[error("the server is shutting down")]
     Shutdown,
@@ -110,6 +113,7 @@ impl Reason {
         Self::SlowReader,
         Self::OutOfMemory,
         Self::ShutOut,
+        Self::Banned,
         Self::Shutdown,
     ];
 
@@ -142,6 +146,7 @@ impl Reason {
             Self::OutOfMemory => "out_of_memory",
             Self::Panic => "panic",
             Self::ShutOut => "shut_out",
+            Self::Banned => "banned",
             Self::Shutdown => "shutdown",
         }
     }
@@ -164,8 +169,8 @@ impl Leave {
     }
 }
 
-/// Messages for a client that is on no map, made by [`Player::farewell`](crate::Player::farewell) or
-/// [`Player::queued`](crate::Player::queued).
+/// Messages that the shard asks the game to word, outside any map: a [farewell](crate::Player::farewell), a place in
+/// the [queue](crate::Player::queued) or an [announcement](crate::Player::announcement).
 #[derive(Debug)]
 pub struct Farewell {
     frames: Vec<u8>,

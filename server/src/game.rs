@@ -25,6 +25,7 @@ pub(crate) struct Parts {
     pub(crate) lanes: [LaneRule; LANES],
     pub(crate) farewell: fn(&Reason) -> Vec<u8>,
     pub(crate) queued: fn(usize) -> Vec<u8>,
+    pub(crate) announcement: fn(&str) -> Vec<u8>,
     pub(crate) has_store: bool,
     /// By path.
     pub(crate) files: BTreeMap<String, &'static [u8]>,
@@ -52,6 +53,7 @@ impl<P: Player> Game<P> {
             lanes: Default::default(),
             farewell: Farewell::frames::<P>,
             queued: |place| Farewell::collect(|out| P::queued(place, out)),
+            announcement: |text| Farewell::collect(|out| P::announcement(text, out)),
             has_store: false,
             files: BTreeMap::new(),
         };

@@ -22,8 +22,9 @@ mod tally;
 pub mod testing;
 
 pub use cli::Cli;
-pub use config::{Config, ConfigError};
+pub use config::{Config, ConfigError, Live, Reloaded};
 pub use game::{Blueprint, Game};
+pub use hub::{Ban, Banned, PlayerInfo};
 #[cfg(feature = "tokens")]
 pub use login::Claims;
 pub use login::{Account, CreateError, LoginContext, Step};
@@ -36,7 +37,7 @@ pub use mapbound_scene::{
     PlayerContext, PlayerEvent, PlayerId, Players, Put, Reason, Receipt, Recipient, Replicated, Result, Rng, Save,
     Saved, Scene, SceneContext, SceneEvent, Sight, Ticket, TravelError, Tuple, TupleError, ViewSettings,
 };
-pub use runtime::Shard;
+pub use runtime::{Operator, Shard};
 pub use stats::{EnetStats, MapStats, Stats, StoreStats};
 pub use {anyhow, tracing};
 

@@ -9,9 +9,9 @@ const EVENTS_MAX: usize = 100_000;
 
 pub(crate) struct Tally<K> {
     counts: HashMap<K, usize>,
-    /// Each event, and when it is forgotten.
+    /// Each event, and when it was.
     recent: VecDeque<(Duration, K)>,
-    remembered_for: Duration,
+    pub(crate) remembered_for: Duration,
 }
 
 impl<K: Clone + Eq + Hash> Tally<K> {
@@ -21,7 +21,7 @@ impl<K: Clone + Eq + Hash> Tally<K> {
 
     pub(crate) fn add(&mut self, key: K, now: Duration) {
         *self.counts.entry(key.clone()).or_default() += 1;
-        self.recent.push_back((now + self.remembered_for, key));
+        self.recent.push_back((now, key));
         self.forget(now);
     }
 
@@ -31,8 +31,8 @@ impl<K: Clone + Eq + Hash> Tally<K> {
     }
 
     fn forget(&mut self, now: Duration) {
-        while let Some((until, _)) = self.recent.front()
-            && (*until <= now || self.recent.len() > EVENTS_MAX)
+        while let Some((then, _)) = self.recent.front()
+            && (*then + self.remembered_for <= now || self.recent.len() > EVENTS_MAX)
             && let Some((_, key)) = self.recent.pop_front()
         {
             let left = self.counts.remove(&key).expect("an event is counted") - 1;

@@ -33,6 +33,11 @@ impl Encoded {
         frame::write(&mut encoded.frame, message).map(|()| encoded)
     }
 
+    /// A reliable message, from one whole frame.
+    pub fn from_frame(frame: &[u8]) -> Self {
+        Self { frame: frame.into(), delivery: Delivery::RELIABLE }
+    }
+
     /// Its size on the wire.
     pub fn size(&self) -> usize {
         self.frame.len()

@@ -1,6 +1,7 @@
 //! Sends `tracing` events to standard error, from a thread of their own, so that a full pipe cannot stall a tick.
 
-use crate::config::{Log, LogFormat};
+use crate::Config;
+use crate::config::LogFormat;
 use mapbound_scene::host::LogGate;
 use parking_lot::Mutex;
 use std::io::IsTerminal;
@@ -20,7 +21,8 @@ pub(super) struct Logs {
 
 impl Logs {
     /// Leaves a subscriber in place if the game has set its own.
-    pub(super) fn start(settings: &Log) -> Self {
+    pub(super) fn start(config: &Config) -> Self {
+        let settings = &config.settings.log;
         let (writer, _worker) = NonBlockingBuilder::default().buffered_lines_limit(LINES_MAX).finish(std::io::stderr());
         let dropped = writer.error_counter();
         let lines = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
@@ -29,7 +31,12 @@ impl Logs {
             LogFormat::Plain => lines.with_ansi(false).boxed(),
             LogFormat::Json => lines.json().flatten_event(true).boxed(),
         };
-        _ = tracing_subscriber::registry().with(lines).with(settings.level.clone()).try_init();
+        let (filter, handle) = tracing_subscriber::reload::Layer::new(settings.level.clone());
+        _ = tracing_subscriber::registry().with(lines).with(filter).try_init();
+        config.follow(move |new| {
+            let (handle, level) = (handle.clone(), new.settings.log.level.clone());
+            Ok(Box::new(move || _ = handle.reload(level)))
+        });
         std::panic::set_hook(Box::new(log_panic));
         Self { dropped, _worker }
     }

@@ -9,12 +9,14 @@ mod serve;
 #[cfg(feature = "store")]
 mod store;
 
+use crate::config::Source;
 use crate::game::Parts;
 use crate::{Config, Game, Player, Result, Shard};
 use clap::{ArgMatches, Command};
 use logs::Logs;
+use sd_notify::NotifyState;
 use serve::Flag;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::io::Write;
 use std::process::ExitCode;
@@ -106,6 +108,7 @@ impl Cli {
             Some(("linda", matches)) => return linda::run(matches),
             #[cfg(feature = "store")]
             Some(("store", matches)) => store::run(matches).map(|()| true),
+            Some(("check", matches)) => self.check(matches),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
         };
@@ -116,7 +119,9 @@ impl Cli {
     fn command(&self) -> Command {
         let root =
             Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
-        let root = root.subcommand(serve::command(&self.flags));
+        let check =
+            Command::new("check").about("Checks the config as `serve` would, and prints the settings in effect");
+        let root = root.subcommand(serve::command(&self.flags)).subcommand(check.args(serve::arguments(&self.flags)));
         #[cfg(feature = "store")]
         let root = root.subcommand(store::command());
         #[cfg(feature = "bots")]
@@ -131,14 +136,32 @@ impl Cli {
         root
     }
 
+    /// Reads the config, as often as it is asked to.
+    fn source(&self, matches: &ArgMatches) -> Source {
+        let (flags, usual_listeners, matches) = (self.flags.clone(), self.usual_listeners.clone(), matches.clone());
+        Arc::new(move || {
+            let mut config = serve::config(&flags, &matches)?;
+            if !config.listeners().iter().any(|(key, ..)| config.is_set(key)) {
+                usual_listeners.iter().try_for_each(|(key, address)| config.set(key, address))?;
+            }
+            Ok(config)
+        })
+    }
+
+    /// Does what a start would, short of opening the ports and the store.
+    fn check(&mut self, matches: &ArgMatches) -> Result<bool> {
+        let config = self.source(matches)()?;
+        Shard::check(self.game.take().expect("a command runs once")(&config)?, &config)?;
+        std::io::stdout().write_all(config.to_toml().as_bytes())?;
+        Ok(true)
+    }
+
     fn serve(&mut self, matches: &ArgMatches) -> Result<bool> {
-        let mut config = serve::config(&self.flags, matches)?;
-        if !config.listeners().iter().any(|(key, ..)| config.is_set(key)) {
-            self.usual_listeners.iter().try_for_each(|(key, address)| config.set(key, address))?;
-        }
-        let _logs = Logs::start(&config.settings.log);
+        let (source, mut config) = (self.source(matches), self.source(matches)()?);
+        config.source = Some(source);
+        let _logs = Logs::start(&config);
         let parts = self.game.take().expect("a command runs once")(&config)?;
-        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
         let has_page = parts.files.contains_key("/index.html");
         let shard = Shard::start(parts, &config)?;
         announce(&shard, has_page);
@@ -155,14 +178,20 @@ impl Cli {
             }
             _ => None,
         };
-        let stop = shard.stopper();
+        let operator = shard.operator();
+        // Without systemd, nothing is listening.
+        _ = sd_notify::notify(&[NotifyState::Ready]);
         std::thread::spawn(move || {
             // Outside the macro, which skips its fields when the level is off.
-            let signal = signals.forever().next();
+            let signal = signals
+                .forever()
+                .inspect(|&signal| _ = (signal == SIGHUP).then(|| operator.reread()))
+                .find(|&signal| signal != SIGHUP);
+            _ = sd_notify::notify(&[NotifyState::Stopping]);
             tracing::info!(signal, "stopping");
             #[cfg(feature = "bots")]
             drop(crowd);
-            stop();
+            operator.stop();
         });
         let stopped = shard.wait().inspect_err(|error| tracing::error!("{error:#}"));
         Ok(stopped.inspect(|()| tracing::info!("stopped")).is_ok())

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 const ENV_PREFIX: &str = "MAPBOUND_";
 
 /// A flag, with its environment variable, that stands for one setting.
+#[derive(Clone)]
 pub(super) struct Flag {
     pub(super) name: &'static str,
     pub(super) value: &'static str,

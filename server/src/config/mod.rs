@@ -1,8 +1,12 @@
 //! Gathers settings from a file, the environment and flags, and remembers where each came from for its errors.
 
+mod reload;
 mod settings;
+mod show;
 
-pub(crate) use settings::{Limits, Linda, Log, LogFormat, MapSettings, Settings, Store};
+pub(crate) use reload::Source;
+pub use reload::{Live, Reloaded};
+pub(crate) use settings::{Limits, Linda, LogFormat, MapSettings, Settings, Store};
 
 #[cfg(feature = "store")]
 pub(crate) use settings::Passwords;
@@ -35,8 +39,14 @@ pub struct Config {
     /// The file and line, flag or variable of each dotted key, in lower case.
     origins: BTreeMap<String, String>,
     file: Option<PathBuf>,
-    sections_read: RefCell<BTreeSet<String>>,
+    pub(crate) source: Option<reload::Source>,
+    /// The game's sections that have been read, and how to check each in another config.
+    sections_read: RefCell<BTreeMap<String, SectionCheck>>,
+    live_sections: RefCell<BTreeSet<String>>,
+    followers: RefCell<Vec<reload::Follower>>,
 }
+
+type SectionCheck = fn(&Config, &str) -> Result<(), ConfigError>;
 
 /// A setting that cannot be used. It names the file and line, or the flag or variable, and the key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -75,7 +85,7 @@ impl Config {
         let name = name.to_lowercase();
         let table = self.settings.game.get(&name).cloned().unwrap_or_default();
         let section = self.deserialize(table, &format!("game.{name}."));
-        self.sections_read.borrow_mut().insert(name);
+        self.sections_read.borrow_mut().insert(name, |other, name| other.section::<T>(name).map(drop));
         section
     }
 
@@ -146,8 +156,9 @@ impl Config {
     /// Refuses the sections that nothing reads, which are most likely misspelt.
     pub(crate) fn check_used(&self, is_map: impl Fn(&str) -> bool) -> Result<(), ConfigError> {
         let read = self.sections_read.borrow();
-        if let Some(name) = self.settings.game.keys().find(|&name| !read.contains(name)) {
-            return Err(self.error(&format!("game.{name}"), format!("the game has no such section; it reads {read:?}")));
+        if let Some(name) = self.settings.game.keys().find(|&name| !read.contains_key(name)) {
+            return Err(self
+                .error(&format!("game.{name}"), format!("the game has no such section; it reads {:?}", read.keys())));
         }
         match self.settings.maps.keys().find(|&name| name != "default" && !is_map(name)) {
             Some(name) => Err(self.error(&format!("maps.{name}"), "expected `default`, a blueprint or a map's number")),

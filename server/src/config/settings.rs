@@ -1,5 +1,6 @@
 //! The shard's own settings, with their defaults and ranges. `docs/configuration.md` describes each.
 
+use super::show::{Show, table};
 use crate::protocol::{enet, linda};
 use ipnet::IpNet;
 use serde::{Deserialize, Deserializer, de};
@@ -24,6 +25,12 @@ macro_rules! section {
                 Self { $($field: $default,)* }
             }
         }
+
+        impl Show for $name {
+            fn show(&self) -> Option<toml::Value> {
+                table([$((stringify!($field), self.$field.show()),)*])
+            }
+        }
     };
 }
 
@@ -41,6 +48,7 @@ section!(Settings {
     store: Store = Store::default(),
     jobs: Jobs = Jobs::default(),
     linda: Linda = Linda::default(),
+    admin: Admin = Admin::default(),
     shard: Process = Process::default(),
     log: Log = Log::default(),
     maps: BTreeMap<String, MapSettings> = BTreeMap::new(),
@@ -155,6 +163,11 @@ section!(Linda {
     waiters_per_client_max: usize = 16_384 => "positive",
     waiters_max: usize = 1_048_576 => "positive",
     backlog_bytes_max: usize = 64 * MIB => "positive",
+});
+
+section!(Admin {
+    listen: Vec<SocketAddr> = Vec::new() => "addresses",
+    token: Option<Secret> = None => "secret",
 });
 
 section!(Process {

@@ -29,6 +29,10 @@ impl Admission {
         Self { seated: FxHashSet::default(), queue: VecDeque::new(), tell_at: None, word }
     }
 
+    pub(super) fn take_queue(&mut self) -> Vec<ConnectionId> {
+        self.queue.drain(..).map(|(id, _)| id).collect()
+    }
+
     pub(super) fn queued(&self) -> usize {
         self.queue.len()
     }
@@ -92,6 +96,8 @@ impl<N: Net> Hub<N> {
             Err(Reason::Disconnected)
         } else if self.strikes.shuts_out(self.links.address(id), &self.logins.attempts[&id].claims, now) {
             Err(Reason::ShutOut)
+        } else if self.bans.covers(self.links.address(id), &self.logins.attempts[&id].claims, self.wall_clock()) {
+            Err(Reason::Banned)
         } else if self.journal.refuses_logins() {
             Err(Reason::StoreDown)
         } else {

@@ -46,6 +46,13 @@ impl<N: Net> Hub<N> {
         } else if let Verdict::Close { .. } | Verdict::Failed { .. } = **verdict {
             wanted.clear();
         }
+        // Before the claims are taken, so that a login which cannot enter ends nobody's session.
+        let all = [&attempt.claims[..], wanted];
+        if all.iter().any(|claims| self.bans.covers(self.links.address(id), claims, self.started + self.links.now)) {
+            return self.abandon_login(id, &Reason::Banned);
+        } else if self.draining {
+            return self.abandon_login(id, &Reason::Shutdown);
+        }
         wanted.retain(|claim| !attempt.claims.contains(claim));
         // Whoever holds the character holds its name too, and is taken over before the name is looked at.
         let conflicts = wanted.iter().filter_map(|claim| self.claims.held.get_key_value(claim));

@@ -7,7 +7,7 @@
 use super::maps::MapKey;
 use super::{Done, Hub, Pool};
 use crate::link::{ConnectionId, Net};
-use crate::store::{Database, Query, Reply, Storage, StoreError, Writes};
+use crate::store::{Database, Query, Reply, StoreError, Writes};
 use crate::{Reason, Result, StoreStats, Ticket};
 use mapbound_scene::host::{LogGate, Transaction, contain};
 use std::collections::BTreeSet;
@@ -27,6 +27,7 @@ pub(super) enum Asker {
     Login(ConnectionId),
     Hook(Ticket),
     Map(MapKey),
+    Bans(super::bans::BanReply),
     /// A durable key, and the latest request that the query covers.
     Desk(Arc<str>, u64),
 }
@@ -45,8 +46,7 @@ struct Batch<W> {
 pub(super) struct Journal {
     /// `None` while the store's thread has it, and in a game with no store.
     database: Option<Box<dyn Database>>,
-    /// The time since 1970 at which the shard started, if the game has a store.
-    started: Option<Duration>,
+    exists: bool,
     /// The batch that is with the store, or that has failed.
     current: Option<Batch<Arc<Writes>>>,
     next: Batch<Writes>,
@@ -72,13 +72,12 @@ impl<W> Batch<W> {
 }
 
 impl Journal {
-    pub(super) fn new(storage: Option<Storage>) -> Self {
-        let (database, started) = storage.map(|it| (it.database, it.started)).unzip();
-        Self { database, started, ..Self::default() }
+    pub(super) fn new(database: Option<Box<dyn Database>>) -> Self {
+        Self { exists: database.is_some(), database, ..Self::default() }
     }
 
     pub(super) fn exists(&self) -> bool {
-        self.started.is_some()
+        self.exists
     }
 
     pub(super) fn ask(&mut self, asker: Asker, query: Query) {
@@ -178,7 +177,7 @@ impl<N: Net> Hub<N> {
         let batch = journal.current.get_or_insert_with(|| {
             let Batch { mut writes, waiters, queries, since, bytes } = std::mem::take(&mut journal.next);
             journal.stats.batches += 1;
-            (writes.serial, writes.now) = (journal.stats.batches as i64, journal.started.unwrap_or_default() + now);
+            (writes.serial, writes.now) = (journal.stats.batches as i64, self.started + now);
             Batch { writes: Arc::new(writes), waiters, queries, since, bytes }
         });
         let (writes, queries): (_, Vec<_>) =
@@ -216,6 +215,7 @@ impl<N: Net> Hub<N> {
                 (Asker::Hook(ticket), Reply::Character(found)) => self.answer(ticket, Ok(Box::new(found))),
                 (Asker::Map(key), Reply::Claimed(found)) => self.maps.handle_load(key, found, self.links.now),
                 (Asker::Desk(key, covered), Reply::Tuples(found)) => self.handle_look(&key, covered, found),
+                (Asker::Bans(reply), Reply::Bans(list)) => self.set_bans(list, reply),
                 _ => unreachable!("each query has its own kind of reply"),
             }
         }

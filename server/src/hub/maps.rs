@@ -6,10 +6,10 @@
 use super::pace::Pace;
 use super::schedule::Timing;
 use super::stored_maps::StoredMaps;
-use crate::config::MapSettings;
+use crate::config::{MapSettings, Settings};
 use crate::game::Plan;
 use crate::link::{ConnectionId, Phase};
-use crate::{Config, Failure, MapId, MapStats, PlayerId, Reason, Result, Rng, TravelError};
+use crate::{Config, ConfigError, Failure, MapId, MapStats, PlayerId, Reason, Result, Rng, TravelError};
 use anyhow::{Context as _, ensure};
 use mapbound_scene::host::{Input, Journey, LogGate, Map, MapHandle, Opening, Place, Probe, SaveRules};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -159,10 +159,29 @@ impl Maps {
             }
             ensure!(maps.by_name.insert(name.clone(), plan).is_none(), "the game has two blueprints named {name:?}");
         }
-        config.check_used(|name| {
-            maps.by_name.contains_key(name) || name.parse().is_ok_and(|id| MapId(id).to_string() == name)
-        })?;
+        maps.check_used(config)?;
         Ok(maps)
+    }
+
+    pub(super) fn check_used(&self, config: &Config) -> Result<(), ConfigError> {
+        config.check_used(|name| {
+            self.by_name.contains_key(name) || name.parse().is_ok_and(|id| MapId(id).to_string() == name)
+        })
+    }
+
+    /// A map that has more players than it now may keeps them.
+    pub(super) fn reload(&mut self, settings: &Settings, stopping: bool, now: Duration) {
+        self.open_max = if stopping { 0 } else { settings.limits.maps_max };
+        if std::mem::replace(&mut self.overrides, settings.maps.clone()) == settings.maps {
+            return;
+        }
+        for key in self.slots.keys().collect::<Vec<_>>() {
+            let (settings, slot) = (self.settings(self.slots[key].plan, self.slots[key].id), &mut self.slots[key]);
+            slot.timing.pace.set_period(settings.tick.unwrap_or(DEFAULT_PERIOD));
+            slot.players_max = settings.players_max.unwrap_or(usize::MAX);
+            slot.instance.iter_mut().for_each(|it| it.1 = settings.empty_timeout.unwrap_or(DEFAULT_EMPTY_TIMEOUT));
+            self.reschedule(key, now);
+        }
     }
 
     fn open_at_start(&mut self, plan: usize, id: MapId) -> Result {

@@ -4,6 +4,7 @@
 //! It runs no game code, not even a `Drop`.
 
 mod admission;
+mod bans;
 mod claims;
 mod desks;
 mod jobs;
@@ -12,6 +13,7 @@ mod letters;
 mod linda;
 mod logins;
 mod maps;
+mod orders;
 mod pace;
 mod schedule;
 mod sessions;
@@ -22,13 +24,16 @@ mod topics;
 mod travel;
 mod tuples;
 
+pub(crate) use bans::BanChange;
+pub use bans::{Ban, Banned};
 pub(crate) use maps::Tick;
+pub use orders::PlayerInfo;
 
 use crate::config::Settings;
 use crate::game::Parts;
 use crate::link::{ConnectionId, Links, Net, Owner, Port, Ready};
 use crate::login::Services;
-use crate::store::Storage;
+use crate::store::Database;
 use crate::{Config, MapId, Reason, Result, Stats};
 use admission::Admission;
 use claims::Claims;
@@ -104,11 +109,30 @@ pub(crate) struct Hub<N: Net> {
     settings: Settings,
     /// When to look for stuck ticks next.
     next_watch: Duration,
+    bans: bans::Bans,
+    /// The time since 1970 at which the shard started.
+    started: Duration,
+    /// It admits nobody else.
+    draining: bool,
     stopping: bool,
 }
 
+/// Fails as [`Hub::new`] would. Scenes that are stored are made from their default.
+pub(crate) fn check(parts: Parts, config: &Config) -> Result {
+    Services::new(config)?;
+    let mut maps = Maps::new(parts.plans, config, 0, parts.has_store)?;
+    maps.poll_loads().into_iter().for_each(|(key, _)| maps.handle_load(key, None, Duration::ZERO));
+    maps.prepare()
+}
+
 impl<N: Net> Hub<N> {
-    pub(crate) fn new(net: N, parts: Parts, config: &Config, seed: u64, storage: Option<Storage>) -> Result<Self> {
+    pub(crate) fn new(
+        net: N,
+        parts: Parts,
+        config: &Config,
+        (seed, started): (u64, Duration),
+        storage: Option<Box<dyn Database>>,
+    ) -> Result<Self> {
         let mut hub = Self {
             ticks: VecDeque::new(),
             tasks: Vec::new(),
@@ -130,8 +154,12 @@ impl<N: Net> Hub<N> {
             chores: Vec::new(),
             failures_logged: LogGate::default(),
             next_watch: Duration::ZERO,
+            bans: bans::Bans::default(),
+            started,
+            draining: false,
             stopping: false,
         };
+        hub.change_bans(None, Box::new(drop));
         hub.load_first_scenes()?;
         hub.maps.prepare()?;
         Ok(hub)
@@ -152,8 +180,16 @@ impl<N: Net> Hub<N> {
         self.links.now
     }
 
+    /// The time since 1970.
+    fn wall_clock(&self) -> Duration {
+        self.started + self.now()
+    }
+
     pub(crate) fn handle_accept(&mut self, socket: N::Socket, address: IpAddr, port: Port) {
         match (self.links.accept(socket, address, port), port) {
+            (Some(id), Port::Game) if self.bans.covers(self.links.address(id), &[], self.wall_clock()) => {
+                self.links.close(id, &Reason::Banned);
+            }
             (Some(id), Port::Game) => self.logins.start(id),
             (Some(id), Port::Linda) => self.start_linda_client(id),
             (None, _) => {}

@@ -23,6 +23,11 @@ impl Pace {
         Self { period, due: offset, last: None, floor: Duration::ZERO }
     }
 
+    /// The next tick is then due one new period after the last.
+    pub(super) fn set_period(&mut self, period: Duration) {
+        self.due = (self.due + period).saturating_sub(std::mem::replace(&mut self.period, period));
+    }
+
     /// Starts the tick that is due, and tells how many were skipped before it.
     pub(super) fn begin(&mut self, now: Duration) -> (Beat, u64) {
         let skipped = self.periods_before(now).saturating_sub(CATCH_UP_MAX);

@@ -68,6 +68,10 @@ impl Sessions {
         }
     }
 
+    pub(super) fn iter(&self) -> impl Iterator<Item = (PlayerId, &Session)> {
+        self.live.iter().map(|(slot, session)| (PlayerId::from_bits(slot.data().as_ffi()), session))
+    }
+
     pub(super) fn character_names(&self) -> impl Iterator<Item = &crate::Name> {
         let stored = self.live.values().filter(|it| it.claims.iter().any(|claim| matches!(claim, Claim::Account(_))));
         stored

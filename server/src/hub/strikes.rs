@@ -40,6 +40,10 @@ impl Strikes {
         Self { counts: Tally::new(limits.panic_ban), departed: VecDeque::new(), allowed: limits.panics_per_client_max }
     }
 
+    pub(super) fn reload(&mut self, limits: &Limits) {
+        (self.allowed, self.counts.remembered_for) = (limits.panics_per_client_max, limits.panic_ban);
+    }
+
     pub(super) fn handle_departure(&mut self, player: PlayerId, address: IpAddr, claims: Arc<[Claim]>) {
         self.departed.truncate(DEPARTED_MAX - 1);
         self.departed.push_front((player, address, claims));

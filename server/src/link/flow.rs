@@ -57,6 +57,10 @@ impl Throttle {
         }
     }
 
+    pub(super) fn reload(&mut self, settings: &Settings) {
+        self.policy = Self::new(settings, self.policy.lanes).policy;
+    }
+
     pub(super) fn next_wake(&self) -> Option<Duration> {
         self.waiting.front().map(|first| first.0)
     }

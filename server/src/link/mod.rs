@@ -10,6 +10,7 @@ mod inbox;
 mod memory;
 mod net;
 mod packets;
+mod reload;
 mod send;
 
 pub(crate) use inbox::Progress;

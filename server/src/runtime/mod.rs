@@ -3,6 +3,7 @@
 mod door;
 mod enet;
 mod listeners;
+mod operator;
 mod os;
 mod pool;
 mod reactor;
@@ -10,20 +11,22 @@ mod scene_threads;
 mod sockets;
 mod stream;
 
+pub use operator::Operator;
+
 use crate::game::Parts;
 use crate::hub::Hub;
 use crate::{Config, Result, Stats};
 use anyhow::anyhow;
 use listeners::Listeners;
 use pool::Pool;
-use reactor::{Notice, Postbox, Reactor, WAKER};
+use reactor::{Postbox, Reactor, WAKER};
 use scene_threads::SceneThreads;
 use sockets::Sockets;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 /// Descriptors for listeners, pollers, refused connections and the game's own files.
 const SPARE_DESCRIPTORS: u64 = 256;
@@ -33,7 +36,7 @@ const SPARE_DESCRIPTORS: u64 = 256;
 pub struct Shard {
     /// By scheme.
     addresses: BTreeMap<&'static str, Vec<SocketAddr>>,
-    postbox: Postbox,
+    operator: Operator,
     reactor: Option<JoinHandle<Result>>,
 }
 
@@ -48,10 +51,12 @@ impl Shard {
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
+        let operator = Operator::new(postbox.clone(), config, parts.announcement);
         let storage = parts.has_store.then(|| crate::store::open(config)).transpose()?;
         let store_threads = usize::from(storage.is_some());
         storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
-        let mut hub = Hub::new(sockets, parts, config, fastrand::u64(..), storage)?;
+        let mut hub =
+            Hub::new(sockets, parts, config, (fastrand::u64(..), SystemTime::UNIX_EPOCH.elapsed()?), storage)?;
         let listeners = Listeners::bind(config, files, hub.net().prompt.registry(), &postbox)?;
         listeners
             .addresses()?
@@ -73,7 +78,16 @@ impl Shard {
             started: Instant::now(),
             give_up_at: None,
         };
-        Ok(Self { addresses, postbox, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
+        Ok(Self { addresses, operator, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
+    }
+
+    /// Fails as a start would, but opens no port and no store.
+    pub(crate) fn check(parts: Parts, config: &Config) -> Result {
+        config.check_listeners(parts.has_store)?;
+        if !(config.settings.tls.listen.is_empty() && config.settings.tls.ws_listen.is_empty()) {
+            stream::Identity::load(config)?;
+        }
+        crate::hub::check(parts, config)
     }
 
     /// Where it listens, in the order of `net.listen`, with the port that was picked for each port 0.
@@ -102,26 +116,23 @@ impl Shard {
     ///
     /// If the reactor has died.
     pub fn stats(&self) -> Stats {
-        let (reply, stats) = crossbeam_channel::bounded(1);
-        self.postbox.deliver(Notice::Stats(reply));
-        stats.recv().expect("the reactor is running")
+        self.operator.stats().expect("the reactor is running")
+    }
+
+    /// A handle for kicks, bans, announcements, reloads and drains, from any thread.
+    pub fn operator(&self) -> Operator {
+        self.operator.clone()
     }
 
     /// Runs every leave hook, saves, flushes the clients and stops. It fails, naming what is left, if that was not all
     /// done within `shard.shutdown_timeout`.
     pub fn stop(self) -> Result {
-        self.stopper()();
+        self.operator.stop();
         self.wait()
     }
 
-    /// Something that tells the shard to stop, for another thread.
-    pub(crate) fn stopper(&self) -> impl Fn() + Send + 'static {
-        let postbox = self.postbox.clone();
-        move || postbox.deliver(Notice::Stop)
-    }
-
-    /// Waits until the shard has stopped.
-    pub(crate) fn wait(mut self) -> Result {
+    /// Waits until the shard has stopped, as after a drain, and fails as [`stop`](Self::stop) does.
+    pub fn wait(mut self) -> Result {
         self.reactor.take().map_or(Ok(()), |reactor| reactor.join().map_err(|_| anyhow!("the reactor panicked"))?)
     }
 }
@@ -129,7 +140,7 @@ impl Shard {
 impl Drop for Shard {
     fn drop(&mut self) {
         if let Some(reactor) = self.reactor.take() {
-            self.stopper()();
+            self.operator.stop();
             _ = reactor.join();
         }
     }

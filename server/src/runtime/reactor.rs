@@ -25,7 +25,8 @@ pub(super) enum Notice {
     Done(Done),
     /// A client is through its handshakes.
     Enter(Box<super::door::Visitor>),
-    Stats(Sender<Stats>),
+    /// An operator's.
+    Order(Box<dyn FnOnce(&mut Reactor) + Send>),
     Stop,
 }
 
@@ -103,10 +104,7 @@ impl Reactor {
                     self.hub.handle_accept(visitor.stream.into(), visitor.address, Port::Game);
                 }
                 Ok(Notice::Enter(_)) => {}
-                Ok(Notice::Stats(reply)) => {
-                    let failed_handshakes = self.listeners.door.as_ref().map_or(0, |door| door.failures());
-                    _ = reply.send(Stats { failed_handshakes, ..self.hub.stats() });
-                }
+                Ok(Notice::Order(order)) => order(self),
                 Ok(Notice::Stop) => self.stop(now),
                 Err(_) => break,
             }
@@ -131,6 +129,11 @@ impl Reactor {
         self.scene_threads.submit(&mut self.hub.ticks);
         self.hub.net().enet.transmit();
         self.hub.tasks.drain(..).for_each(|(pool, task)| self.pools[pool as usize].submit(task));
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        let failed_handshakes = self.listeners.door.as_ref().map_or(0, |door| door.failures());
+        Stats { failed_handshakes, ..self.hub.stats() }
     }
 
     fn serve_enet(&mut self) {

@@ -9,24 +9,18 @@ pub(crate) mod export;
 #[cfg(feature = "store")]
 pub(crate) mod sqlite;
 
-use crate::{AccountId, CharacterId, Config, Name, Result, Tuple};
+use crate::hub::BanChange;
+use crate::{AccountId, Ban, CharacterId, Config, Name, Result, Tuple};
 use mapbound_scene::host::{DurableOut, RecordId, Snapshot};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 pub(crate) trait Database: Send {
     /// Writes, and then answers the queries in order, all or nothing. When it returns `Ok`, that is on disk.
     ///
     /// After an error the same writes come again. They may have landed all the same, and must not land twice.
     fn apply(&mut self, writes: &Writes, queries: &[Query]) -> Result<Vec<Reply>, StoreError>;
-}
-
-/// An open store.
-pub(crate) struct Storage {
-    pub(crate) database: Box<dyn Database>,
-    /// The time since 1970 at which the shard's own clock reads zero.
-    pub(crate) started: Duration,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -73,6 +67,8 @@ pub(crate) enum Query {
     /// Raises a record's fencing number, and reads it.
     Claim(RecordId),
     FindCharacter(Name),
+    /// Makes a change to the bans, if there is one, and reads those that are in force.
+    Bans(Option<BanChange>),
     /// The oldest tuples under a key.
     Tuples {
         key: Arc<str>,
@@ -92,6 +88,8 @@ pub(crate) enum Reply {
     /// The fencing number and the save, if there is one.
     Claimed(Option<(i64, Snapshot)>),
     Character(Option<CharacterId>),
+    /// Each with the account that it covers.
+    Bans(Vec<(Ban, Option<AccountId>)>),
     /// Each with its number, which is never used again.
     Tuples(Vec<(i64, Tuple)>),
 }
@@ -112,10 +110,10 @@ impl Writes {
 }
 
 /// Opens the store that `config` names, as its only writer.
-pub(crate) fn open(config: &Config) -> Result<Storage> {
+pub(crate) fn open(config: &Config) -> Result<Box<dyn Database>> {
     #[cfg(feature = "store")]
     let database = sqlite::Sqlite::open(&config.store_path()).map(|it| Box::new(it) as Box<dyn Database>);
     #[cfg(not(feature = "store"))]
     let database = Err(anyhow::anyhow!("{} needs the `store` feature of mapbound", config.store_path().display()));
-    Ok(Storage { database: database?, started: SystemTime::UNIX_EPOCH.elapsed()? })
+    database
 }

@@ -3,7 +3,7 @@
 use super::{Event, Sim};
 use crate::hub::Pool;
 use crate::store::sqlite::Sqlite;
-use crate::store::{Database, Query, Reply, Storage, StoreError, Writes};
+use crate::store::{Database, Query, Reply, StoreError, Writes};
 use crate::{Config, Game, Name, Player, Result, Save, Saved, Tuple};
 use mapbound_scene::host::Snapshot;
 use parking_lot::Mutex;
@@ -93,11 +93,12 @@ impl Disk {
         Some(Saved::load(&found.expect("a database in memory can be read")?).expect("the save can be read"))
     }
 
-    pub(super) fn open(&self) -> Result<Storage> {
+    /// Also tells the time of its latest batch, which the clock goes on from.
+    fn open(&self) -> Result<(Box<dyn Database>, Duration)> {
         let mut state = self.0.lock();
         state.sqlite.claim()?;
         state.opened += 1;
-        Ok(Storage { database: Box::new(Opening(self.clone(), state.opened)), started: state.now })
+        Ok((Box::new(Opening(self.clone(), state.opened)), state.now))
     }
 }
 

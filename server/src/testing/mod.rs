@@ -37,7 +37,7 @@ pub use clients::Client;
 pub use disk::{Disk, DiskFault};
 
 use crate::hub::{Done, Hub, Pool, Task, Tick};
-use crate::store::Storage;
+use crate::store::Database;
 use crate::{Config, Game, MapId, Player, Players, Result, Rng, Scene, Stats};
 use clients::ClientState;
 use mapbound_scene::host::Turn;
@@ -95,15 +95,20 @@ impl Sim {
         Self::start(game, config, seed, None)
     }
 
-    fn start<P: Player>(game: Game<P>, config: &Config, seed: u64, storage: Option<Storage>) -> Result<Self> {
-        let storage = storage.filter(|_| game.parts.has_store);
+    fn start<P: Player>(
+        game: Game<P>,
+        config: &Config,
+        seed: u64,
+        storage: Option<(Box<dyn Database>, Duration)>,
+    ) -> Result<Self> {
+        let (database, started) = storage.filter(|_| game.parts.has_store).unzip();
         let (mut rng, mut config) = (Rng::with_seed(seed), config.clone());
         // These defaults follow the machine, and a run must not.
         (config.settings.shard.scene_threads, config.settings.passwords.threads) = (2, 2);
         // The least that Argon2 takes, since no real password is at stake.
         config.settings.passwords.memory_kib = 8;
         Ok(Self {
-            hub: Hub::new(Wire::default(), game.parts, &config, rng.u64(..), storage)?,
+            hub: Hub::new(Wire::default(), game.parts, &config, (rng.u64(..), started.unwrap_or_default()), database)?,
             now: Duration::ZERO,
             seed,
             rng,

@@ -1,5 +1,6 @@
 //! The store in a SQLite file, which one process owns at a time.
 
+mod bans;
 mod file;
 pub(crate) mod operator;
 mod queries;

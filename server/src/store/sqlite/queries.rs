@@ -45,6 +45,7 @@ pub(crate) fn answer(connection: &Connection, query: &Query, now_millis: i64) ->
             first(connection, "SELECT id FROM characters WHERE key = ?", [name.key()], character_id)
                 .map(Reply::Character)
         }
+        Query::Bans(change) => super::bans::change_and_list(connection, change.as_ref(), now_millis).map(Reply::Bans),
         Query::Tuples { key, count } => {
             run("SELECT id, value FROM tuples WHERE key = ? AND (expires IS NULL OR expires > ?) ORDER BY id LIMIT ?")?
                 .query_map(params![&**key, now_millis, *count as i64], |row| {

@@ -8,7 +8,8 @@ use rusqlite::{Connection, TransactionBehavior};
 const APPLICATION_ID: i32 = 0x6D61_7062;
 
 /// What takes a file from each version to the next. A step that has been released never changes.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     -- The process that may write, and the last of its batches that landed.
     CREATE TABLE owner (fence INTEGER NOT NULL, batch INTEGER NOT NULL) STRICT;
     INSERT INTO owner VALUES (0, 0);
@@ -43,7 +44,18 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE INDEX tuples_by_key ON tuples (key);
     CREATE INDEX tuples_by_expiry ON tuples (expires) WHERE expires IS NOT NULL;
-"];
+",
+    "
+    -- `key` is `name:` and a folded name, or `network:` and a network. `until` is in milliseconds since 1970.
+    CREATE TABLE bans (
+        key TEXT NOT NULL UNIQUE,
+        target TEXT NOT NULL,
+        account INTEGER,
+        until INTEGER,
+        note TEXT NOT NULL
+    ) STRICT;
+",
+];
 
 /// The version of a file that is a store or is empty. It changes nothing.
 pub(super) fn version(connection: &Connection) -> Result<usize> {
