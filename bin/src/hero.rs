@@ -111,6 +111,10 @@ impl Player for Hero {
     fn queued(place: usize, out: &mut Farewell) {
         out.send(Reply::Queued { place: place as u32 });
     }
+
+    fn announcement(text: &str, out: &mut Farewell) {
+        out.send(Reply::Notice(text.into()));
+    }
 }
 
 /// A whisper reached nobody.

@@ -40,6 +40,7 @@ pub fn main() -> ExitCode {
         .version(env!("CARGO_PKG_VERSION"))
         .listen("ws.listen", "127.0.0.1:7080")
         .listen("enet.listen", "127.0.0.1:7000")
+        .listen("admin.listen", "127.0.0.1:7090")
         .flag("plazas", "N", "game.plaza.count", "Opens plaza maps 0 to N-1 (default 4)")
         .bots::<bots::Broadcast>("broadcast")
         .bots::<bots::Travel>("travel")

@@ -142,4 +142,7 @@ pub enum Reply<'a> {
         /// Its place in the queue, counted from 1.
         place: u32,
     },
+    /// An operator's announcement, or the warning before a drain.
+    #[message(op = 112)]
+    Notice(Cow<'a, str>),
 }

@@ -9,6 +9,8 @@
 
 extern crate self as mapbound;
 
+#[cfg(feature = "admin")]
+mod admin;
 mod cli;
 mod config;
 mod game;
@@ -38,7 +40,7 @@ pub use mapbound_scene::{
     Saved, Scene, SceneContext, SceneEvent, Sight, Ticket, TravelError, Tuple, TupleError, ViewSettings,
 };
 pub use runtime::{Operator, Shard};
-pub use stats::{EnetStats, MapStats, Stats, StoreStats};
+pub use stats::{BlueprintStats, EnetStats, KeyStats, MapStats, Stats, StoreStats, ThreadStats};
 pub use {anyhow, tracing};
 
 /// What nearly every file of a game needs.

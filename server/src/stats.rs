@@ -1,13 +1,18 @@
 //! What a shard has counted.
 
-use crate::MapId;
+use crate::{Key, MapId};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// A shard's gauges, and its counters since it started.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Stats {
+    /// How long it has run.
+    pub uptime: Duration,
+    /// How much of that the reactor has spent at work.
+    pub reactor_busy: Duration,
     /// Open connections, with those that are logging in or closing.
     pub connections: usize,
     /// Live sessions.
@@ -58,6 +63,10 @@ pub struct Stats {
     pub queued_logins: usize,
     /// How saving is going.
     pub store: StoreStats,
+    /// Each scene thread, by its number.
+    pub threads: Vec<ThreadStats>,
+    /// Each blueprint, in the game's order.
+    pub blueprints: Vec<BlueprintStats>,
     /// The open maps.
     pub maps: BTreeMap<MapId, MapStats>,
 }
@@ -102,6 +111,16 @@ pub struct StoreStats {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct MapStats {
+    /// Its blueprint's name.
+    pub blueprint: Arc<str>,
+    /// Whether it is an instance.
+    pub instance: bool,
+    /// The time from one tick to the next.
+    pub period: Duration,
+    /// How long its last tick took.
+    pub last_tick: Duration,
+    /// The share of one core that it has used in the last few seconds.
+    pub load: f64,
     /// The players on it.
     pub players: usize,
     /// The scene thread that ticked it last.
@@ -114,4 +133,69 @@ pub struct MapStats {
     pub skipped: u64,
     /// The time spent in all its ticks.
     pub busy: Duration,
+}
+
+/// One scene thread's part of [`Stats`].
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ThreadStats {
+    /// The maps that it ticked last.
+    pub maps: usize,
+    /// Their players.
+    pub players: usize,
+    /// The sum of their [loads](MapStats::load).
+    pub load: f64,
+    /// The time that it has spent running maps.
+    pub busy: Duration,
+}
+
+/// One blueprint's part of [`Stats`]. Its counters include the maps that have closed.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct BlueprintStats {
+    /// Its name.
+    pub name: Arc<str>,
+    /// Its open maps.
+    pub maps: usize,
+    /// Their players.
+    pub players: usize,
+    /// Ticks that took longer than the period.
+    pub overruns: u64,
+    /// Ticks that were left out to catch up after a stall.
+    pub skipped: u64,
+    /// The time spent in all ticks.
+    pub tick_time: Duration,
+    /// The ticks that took up to each of [`TICK_BOUNDS`](Self::TICK_BOUNDS), and more than the one before. The last
+    /// count is of those that took longer still.
+    pub tick_counts: [u64; Self::TICK_BOUNDS.len() + 1],
+}
+
+impl BlueprintStats {
+    /// The upper ends of [`tick_counts`](Self::tick_counts), in seconds.
+    pub const TICK_BOUNDS: [f64; 12] =
+        [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0];
+
+    /// Ticks that have ended.
+    pub fn ticks(&self) -> u64 {
+        self.tick_counts.iter().sum()
+    }
+
+    pub(crate) fn add_tick(&mut self, took: Duration) {
+        self.tick_time += took;
+        self.tick_counts[Self::TICK_BOUNDS.partition_point(|&bound| bound < took.as_secs_f64())] += 1;
+    }
+}
+
+/// One key of the tuple space, from [`Operator::tuple_keys`](crate::Operator::tuple_keys).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KeyStats {
+    /// The key.
+    pub key: Key,
+    /// The tuples under it.
+    pub tuples: usize,
+    /// Their memory, as `linda.total_bytes_max` counts it.
+    pub bytes: usize,
+    /// Requests that wait at it.
+    pub waiters: usize,
 }

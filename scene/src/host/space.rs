@@ -83,6 +83,8 @@ struct Stored {
 struct Queue {
     /// By serial number, so that one which comes back finds its old place.
     tuples: Line<Stored>,
+    /// Their memory.
+    bytes: usize,
     takers: BTreeSet<WaiterId>,
     /// All who only read. Those who read the oldest wait only while there are no tuples.
     readers: BTreeSet<WaiterId>,
@@ -138,6 +140,11 @@ impl<A: Clone> Space<A> {
     /// How many tuples are stored, their memory, and how many requests are waiting.
     pub fn usage(&self) -> (usize, usize, usize) {
         (self.book.tuples, self.book.bytes, self.book.waiters.len())
+    }
+
+    /// The same for each key, in no order. Some have none of any.
+    pub fn usage_by_key(&self) -> impl Iterator<Item = (&Key, (usize, usize, usize))> {
+        self.queues.iter().map(|(key, it)| (key, (it.tuples.len(), it.bytes, it.takers.len() + it.readers.len())))
     }
 
     /// Adds a tuple.
@@ -268,7 +275,8 @@ impl<A: Clone> Book<A> {
             return self.answers.push_back(Awaited { asker, ended: Some(id), found: Some(found) });
         }
         self.tuples += 1;
-        self.bytes += cost(&key, &stored.tuple, queue.tuples.is_empty());
+        let bytes = cost(&key, &stored.tuple, queue.tuples.is_empty());
+        (self.bytes, queue.bytes) = (self.bytes + bytes, queue.bytes + bytes);
         self.deadlines.extend(stored.expires.map(|expires| ((expires, serial), Some(key))));
         queue.tuples.insert(serial, stored);
     }
@@ -289,7 +297,8 @@ impl<A: Clone> Book<A> {
         let stored = queue.tuples.remove(serial).expect("the tuple is stored");
         stored.expires.map(|expires| self.deadlines.remove(&(expires, serial)));
         self.tuples -= 1;
-        self.bytes -= cost(key, &stored.tuple, queue.tuples.is_empty());
+        let bytes = cost(key, &stored.tuple, queue.tuples.is_empty());
+        (self.bytes, queue.bytes) = (self.bytes - bytes, queue.bytes - bytes);
         stored
     }
 

@@ -201,7 +201,7 @@ impl Cli {
 /// A closed standard output is no reason to stop serving.
 fn announce(shard: &Shard, has_page: bool) {
     let all = |scheme| shard.addresses_of(scheme).iter();
-    for scheme in ["tcp", "tls", "ws", "wss", "enet", "linda"] {
+    for scheme in ["tcp", "tls", "ws", "wss", "enet", "linda", "http"] {
         all(scheme).for_each(|address| _ = writeln!(std::io::stdout(), "listening on {scheme}://{address}"));
     }
     let pages =

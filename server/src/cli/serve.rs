@@ -37,6 +37,7 @@ pub(super) fn built_in_flags() -> Vec<Flag> {
         flag("tls-key", "FILE", "tls.key", "Its private key, in PEM"),
         flag("enet", "ADDR", "enet.listen", "Where to accept ENet clients, on UDP; may be repeated (default: nowhere)"),
         flag("linda", "ADDR", "linda.listen", "Where to serve the tuple space; may be repeated (default: nowhere)"),
+        flag("admin", "ADDR", "admin.listen", "Where to serve health, metrics, the dashboard and `admin` commands"),
         flag("store", "URL", "store.url", "Where a game that saves keeps its data (default sqlite:mapbound.db)"),
         flag("scene-threads", "N", "shard.scene_threads", "How many threads tick maps (default: the cores, 2 to 8)"),
         flag("log-level", "LEVEL", "log.level", "off, error, warn, info (the default), debug or trace"),

@@ -8,6 +8,9 @@ pub(crate) use reload::Source;
 pub use reload::{Live, Reloaded};
 pub(crate) use settings::{Limits, Linda, LogFormat, MapSettings, Settings, Store};
 
+#[cfg(feature = "admin")]
+pub(crate) use settings::Secret;
+
 #[cfg(feature = "store")]
 pub(crate) use settings::Passwords;
 
@@ -18,6 +21,9 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 use toml::{Table, Value};
+
+/// Whoever reaches the admin port can guess at its token without limit.
+const OPEN_TOKEN_BYTES_MIN: usize = 16;
 
 /// A shard's settings. `Config::default()` has every default.
 ///
@@ -118,8 +124,8 @@ impl Config {
     }
 
     /// Every listener's setting, its addresses, and whether a game's client reaches it in the clear.
-    pub(crate) fn listeners(&self) -> [(&'static str, &[SocketAddr], bool); 6] {
-        let Settings { net, ws, tls, enet, linda, .. } = &self.settings;
+    pub(crate) fn listeners(&self) -> [(&'static str, &[SocketAddr], bool); 7] {
+        let Settings { net, ws, tls, enet, linda, admin, .. } = &self.settings;
         [
             ("net.listen", &net.listen, true),
             ("ws.listen", &ws.listen, true),
@@ -127,6 +133,7 @@ impl Config {
             ("tls.listen", &tls.listen, false),
             ("tls.ws_listen", &tls.ws_listen, false),
             ("linda.listen", &linda.listen, false),
+            ("admin.listen", &admin.listen, false),
         ]
     }
 
@@ -136,11 +143,19 @@ impl Config {
 
     /// Refuses listeners that would be of no use, or unsafe.
     pub(crate) fn check_listeners(&self, has_accounts: bool) -> Result<(), ConfigError> {
+        let token_bytes = self.settings.admin.token.as_ref().map_or(0, |token| token.reveal().len());
         for (key, addresses, cleartext) in self.listeners() {
             let problem = match addresses.iter().find(|address| !address.ip().is_loopback()) {
                 Some(open) if key == "linda.listen" && self.settings.linda.secret.is_none() => {
                     format!("{open} is beyond loopback, so it needs a secret; set `linda.secret` or LINDA_SECRET")
                 }
+                _ if key == "admin.listen" && !addresses.is_empty() && !cfg!(feature = "admin") => {
+                    "this binary was built without mapbound's `admin` feature".into()
+                }
+                Some(open) if key == "admin.listen" && token_bytes < OPEN_TOKEN_BYTES_MIN => format!(
+                    "{open} is beyond loopback, so it needs a token of {OPEN_TOKEN_BYTES_MIN} characters or more; \
+                     set `admin.token` or MAPBOUND_ADMIN__TOKEN"
+                ),
                 Some(open) if cleartext && has_accounts && !self.settings.net.allow_cleartext => format!(
                     "{open} is beyond loopback and is not encrypted, so passwords and tokens could be read on the way; \
                      use --tls or --wss, or set `net.allow_cleartext = true`"

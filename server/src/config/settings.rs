@@ -167,7 +167,7 @@ section!(Linda {
 
 section!(Admin {
     listen: Vec<SocketAddr> = Vec::new() => "addresses",
-    token: Option<Secret> = None => "secret",
+    token: Option<Secret> = None => "token",
 });
 
 section!(Process {
@@ -258,6 +258,13 @@ fn packet_size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
 fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
     let text = String::deserialize(input).ok().filter(|text| !text.is_empty());
     text.map(|text| Some(Secret(text))).ok_or_else(|| de::Error::custom("expected a string that is not empty"))
+}
+
+/// It has to fit in an HTTP header.
+fn token<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
+    let fits = |token: &Secret| token.0.len() <= KIB && token.0.bytes().all(|byte| byte.is_ascii_graphic());
+    let help = "expected a string of 1 to 1024 ASCII letters, digits and signs, with no space";
+    secret(input).ok().flatten().filter(fits).map(Some).ok_or_else(|| de::Error::custom(help))
 }
 
 /// The error does not repeat the URL, which may hold a password.

@@ -3,6 +3,7 @@
 //! Each map is one [`Tick`] box. It rests here between turns and is lent to a scene thread for each, so a map can
 //! never have two turns in flight, or run on two threads.
 
+use super::figures::{Load, Totals};
 use super::pace::Pace;
 use super::schedule::Timing;
 use super::stored_maps::StoredMaps;
@@ -90,6 +91,7 @@ pub(super) struct MapSlot {
     pub(super) instance: Option<(String, Duration)>,
     pub(super) probe: Probe,
     pub(super) stats: MapStats,
+    pub(super) load: Load,
     pub(super) overruns_logged: LogGate,
     pub(super) skips_logged: LogGate,
 }
@@ -113,6 +115,7 @@ pub(super) struct Maps {
     pub(super) schedule: BTreeSet<(Duration, MapKey)>,
     /// The time that each scene thread has spent in turns lately.
     pub(super) loads: Vec<Duration>,
+    pub(super) totals: Totals,
     pub(super) flush_interval: Duration,
     /// The most that may be open. A stopping shard opens none.
     pub(super) open_max: usize,
@@ -133,6 +136,7 @@ impl Maps {
         let (interval, bytes_max) = (config.settings.store.save_interval, config.settings.store.save_bytes_max);
         let mut maps = Self {
             slots: SlotMap::default(),
+            totals: Totals::new(&plans, config.settings.shard.scene_threads),
             plans,
             in_flight: 0,
             schedule: BTreeSet::new(),
@@ -218,6 +222,7 @@ impl Maps {
         self.per_phase[phase] += 1;
         let Plan { factory, exit, sleeps, .. } = &self.plans[plan];
         let (probe, seed) = (Probe::default(), self.rng.u64(..));
+        let blueprint = self.totals.blueprints[plan].name.clone();
         let opened = self.slots.insert_with_key(|slot| {
             let (handle, exit, saving) = (slot.handle(), *exit, self.saving);
             let map =
@@ -246,7 +251,8 @@ impl Maps {
                 closing: false,
                 instance: key.map(|key| (key.to_owned(), settings.empty_timeout.unwrap_or(DEFAULT_EMPTY_TIMEOUT))),
                 probe,
-                stats: MapStats { thread, ..MapStats::default() },
+                stats: MapStats { thread, blueprint, instance: key.is_some(), ..MapStats::default() },
+                load: Load::default(),
                 overruns_logged: LogGate::default(),
                 skips_logged: LogGate::default(),
             }

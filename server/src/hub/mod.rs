@@ -7,6 +7,7 @@ mod admission;
 mod bans;
 mod claims;
 mod desks;
+mod figures;
 mod jobs;
 mod journal;
 mod letters;
@@ -26,6 +27,7 @@ mod tuples;
 
 pub(crate) use bans::BanChange;
 pub use bans::{Ban, Banned};
+pub(crate) use figures::Detail;
 pub(crate) use maps::Tick;
 pub use orders::PlayerInfo;
 
@@ -34,7 +36,7 @@ use crate::game::Parts;
 use crate::link::{ConnectionId, Links, Net, Owner, Port, Ready};
 use crate::login::Services;
 use crate::store::Database;
-use crate::{Config, MapId, Reason, Result, Stats};
+use crate::{Config, MapId, Reason, Result};
 use admission::Admission;
 use claims::Claims;
 use desks::Desks;
@@ -336,25 +338,6 @@ impl<N: Net> Hub<N> {
     /// A map that no scene thread has.
     pub(crate) fn resting_map(&self, id: MapId) -> Option<&Tick> {
         self.maps.slots[self.maps.find(id)?].tick.as_deref()
-    }
-
-    pub(crate) fn stats(&self) -> Stats {
-        let maps = self.maps.slots.values().map(|slot| (slot.id, slot.stats.clone())).collect();
-        let (tuples, tuple_bytes, tuple_waiters) = self.tuples.space.usage();
-        let mut stats = Stats {
-            tuples,
-            tuple_bytes,
-            tuple_waiters: tuple_waiters + self.desks.waiting(),
-            queued_logins: self.admission.queued(),
-            store: self.journal.stats(self.now()),
-            connections: self.links.len(),
-            players: self.sessions.len(),
-            jobs: self.jobs.unfinished(),
-            maps,
-            ..self.links.stats.clone()
-        };
-        self.links.net.add_to(&mut stats);
-        stats
     }
 
     /// Drops a game's value on another thread.

@@ -30,7 +30,8 @@ impl<N: Net> Hub<N> {
             if turn == Turn::Tick {
                 self.measure_rooms(tick.key);
             }
-            self.maps.slots[tick.key].load(&mut tick, turn, self.links.now);
+            let slot = &mut self.maps.slots[tick.key];
+            self.maps.totals.blueprints[slot.plan].skipped += slot.load(&mut tick, turn, self.links.now);
             tick.input.paused = self.journal.paused;
             self.ticks.push_back(tick);
         }
@@ -130,12 +131,19 @@ impl<N: Net> Hub<N> {
     fn record(&mut self, tick: &Tick) {
         self.maps.in_flight -= 1;
         self.maps.loads[tick.thread] += tick.took;
-        let MapSlot { id, plan, stats, timing, overruns_logged, .. } = &mut self.maps.slots[tick.key];
-        stats.ticks += u64::from(tick.input.beat.turn == Turn::Tick);
+        let MapSlot { id, plan, stats, load, timing, overruns_logged, .. } = &mut self.maps.slots[tick.key];
+        let blueprint = &mut self.maps.totals.blueprints[*plan];
+        if tick.input.beat.turn == Turn::Tick {
+            (stats.ticks, stats.last_tick) = (stats.ticks + 1, tick.took);
+            blueprint.add_tick(tick.took);
+        }
+        load.add(tick.took, self.links.now);
+        self.maps.totals.threads[tick.thread].busy += tick.took;
         stats.busy += tick.took;
         stats.thread = tick.thread;
         if tick.took > timing.pace.period {
             stats.overruns += 1;
+            blueprint.overruns += 1;
             if let Some(suppressed) = overruns_logged.admit(self.links.now) {
                 let (blueprint, took, period) = (&self.maps.plans[*plan].name, tick.took, timing.pace.period);
                 tracing::warn!(map = id.0, blueprint, ?took, ?period, suppressed, "a tick took longer than its period");
@@ -179,8 +187,8 @@ impl<N: Net> Hub<N> {
 }
 
 impl MapSlot {
-    /// Gives a map the input for a turn.
-    fn load(&mut self, tick: &mut Tick, turn: Turn, now: Duration) {
+    /// Gives a map the input for a turn, and tells how many ticks it has skipped.
+    fn load(&mut self, tick: &mut Tick, turn: Turn, now: Duration) -> u64 {
         if turn == Turn::Travel {
             swap(&mut self.pending.journeys, &mut tick.input.journeys);
         } else {
@@ -190,7 +198,7 @@ impl MapSlot {
         }
         if turn != Turn::Tick {
             tick.input.beat = self.timing.pace.between(turn, now);
-            return;
+            return 0;
         }
         self.rivals.swap(0, 1);
         let skipped;
@@ -201,5 +209,6 @@ impl MapSlot {
         {
             tracing::warn!(map = self.id.0, skipped, suppressed, "a map fell behind and skipped ticks");
         }
+        skipped
     }
 }

@@ -12,6 +12,8 @@ mod sockets;
 mod stream;
 
 pub use operator::Operator;
+#[cfg(feature = "admin")]
+pub(crate) use operator::Unanswered;
 
 use crate::game::Parts;
 use crate::hub::Hub;
@@ -23,10 +25,10 @@ use reactor::{Postbox, Reactor, WAKER};
 use scene_threads::SceneThreads;
 use sockets::Sockets;
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 /// Descriptors for listeners, pollers, refused connections and the game's own files.
 const SPARE_DESCRIPTORS: u64 = 256;
@@ -38,6 +40,9 @@ pub struct Shard {
     addresses: BTreeMap<&'static str, Vec<SocketAddr>>,
     operator: Operator,
     reactor: Option<JoinHandle<Result>>,
+    /// It answers until the reactor has ended.
+    #[cfg(feature = "admin")]
+    _admin: Option<crate::admin::Server>,
 }
 
 impl Shard {
@@ -76,9 +81,18 @@ impl Shard {
             ],
             shutdown_timeout: settings.shard.shutdown_timeout,
             started: Instant::now(),
+            busy: Duration::ZERO,
             give_up_at: None,
         };
-        Ok(Self { addresses, operator, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
+        #[cfg(feature = "admin")]
+        let _admin = start_admin(config, &operator, addresses.entry("http").or_default())?;
+        Ok(Self {
+            addresses,
+            operator,
+            reactor: Some(spawn("reactor".into(), move || reactor.run())?),
+            #[cfg(feature = "admin")]
+            _admin,
+        })
     }
 
     /// Fails as a start would, but opens no port and no store.
@@ -95,7 +109,7 @@ impl Shard {
         self.addresses_of("tcp")
     }
 
-    /// The same for the listeners of any scheme: `tcp`, `tls`, `ws`, `wss`, `enet` or `linda`.
+    /// The same for the listeners of any scheme: `tcp`, `tls`, `ws`, `wss`, `enet`, `linda`, or `http` for the admin port.
     pub fn addresses_of(&self, scheme: &str) -> &[SocketAddr] {
         self.addresses.get(scheme).map_or(&[], Vec::as_slice)
     }
@@ -144,6 +158,29 @@ impl Drop for Shard {
             _ = reactor.join();
         }
     }
+}
+
+#[cfg(feature = "admin")]
+fn start_admin(
+    config: &Config,
+    operator: &Operator,
+    bound: &mut Vec<SocketAddr>,
+) -> Result<Option<crate::admin::Server>> {
+    use anyhow::Context as _;
+    let (settings, mut listeners) = (&config.settings.admin, Vec::new());
+    for &address in &settings.listen {
+        let listener = sockets::listen(address).with_context(|| format!("cannot listen on {address}"))?;
+        bound.push(listener.local_addr()?);
+        listeners.push(listener.into());
+    }
+    (!listeners.is_empty())
+        .then(|| crate::admin::Server::start(listeners, settings.token.clone(), operator))
+        .transpose()
+}
+
+/// Whether a host, in lower case, is one that no web site can own.
+pub(crate) fn is_local_name(name: &str) -> bool {
+    name == "localhost" || name.ends_with(".localhost") || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
 }
 
 fn spawn<T: Send + 'static>(name: String, run: impl FnOnce() -> T + Send + 'static) -> std::io::Result<JoinHandle<T>> {

@@ -1,9 +1,9 @@
 //! The way for other threads to look at a running shard, and to give it orders.
 
 use super::reactor::{Notice, Postbox, Reactor};
-use crate::hub::BanChange;
+use crate::hub::{BanChange, Detail};
 use crate::protocol::frame;
-use crate::{Ban, Banned, Config, PlayerInfo, Reloaded, Result, Stats};
+use crate::{Ban, Banned, Config, KeyStats, PlayerInfo, Reloaded, Result, Stats};
 use anyhow::{Context as _, ensure};
 use mapbound_scene::host::Encoded;
 use parking_lot::Mutex;
@@ -27,6 +27,11 @@ const DRAIN_STEP: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 pub struct Operator(Arc<Inner>);
 
+/// The shard could not be asked, which is not the same as a refusal.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unanswered(&'static str);
+
 struct Inner {
     postbox: Postbox,
     config: Mutex<Config>,
@@ -47,7 +52,18 @@ impl Operator {
 
     /// The shard's figures.
     pub fn stats(&self) -> Result<Stats> {
-        self.call(|reactor| reactor.stats())
+        self.call(|reactor| reactor.stats(Detail::AllMaps))
+    }
+
+    /// The same, but of the maps only the 64 busiest and the 32 with the lowest numbers. It is cheap enough to poll.
+    pub fn summary(&self) -> Result<Stats> {
+        self.call(|reactor| reactor.stats(Detail::NotableMaps))
+    }
+
+    /// The `most` keys of the tuple space that hold the most bytes, or else have the most waiters. Of a space with over
+    /// 65,536 keys, it looks at that many. Durable keys are not among them.
+    pub fn tuple_keys(&self, most: usize) -> Result<Vec<KeyStats>> {
+        self.call(move |reactor| reactor.hub.tuple_keys(most))
     }
 
     /// Fails with the reason unless a login would be let in, or queued.
@@ -161,12 +177,12 @@ impl Operator {
     fn change_bans(&self, change: Option<BanChange>) -> Result<Vec<Ban>> {
         let (reply, list) = crossbeam_channel::bounded(1);
         self.call(|reactor| reactor.hub.change_bans(change, Box::new(move |bans| _ = reply.send(bans))))?;
-        list.recv_timeout(PATIENCE).context("the store has not answered; a change is made once it does")
+        list.recv_timeout(PATIENCE).context(Unanswered("the store has not answered; a change is made once it does"))
     }
 
     fn call<T: Send + 'static>(&self, order: impl FnOnce(&mut Reactor) -> T + Send + 'static) -> Result<T> {
         let (reply, answer) = crossbeam_channel::bounded(1);
         self.0.postbox.deliver(Notice::Order(Box::new(move |reactor| _ = reply.send(order(reactor)))));
-        answer.recv_timeout(PATIENCE).ok().context("the shard has stopped, or is not answering")
+        answer.recv_timeout(PATIENCE).ok().context(Unanswered("the shard has stopped, or is not answering"))
     }
 }

@@ -5,7 +5,7 @@ use super::listeners::{LISTENER, Listeners};
 use super::pool::Pool;
 use super::scene_threads::SceneThreads;
 use super::sockets::{self, Socket, Sockets};
-use crate::hub::{Done, Hub};
+use crate::hub::{Detail, Done, Hub};
 use crate::link::Port;
 use crate::{Result, Stats};
 use anyhow::Context as _;
@@ -62,6 +62,8 @@ pub(super) struct Reactor {
     pub(super) pools: [Pool; 5],
     pub(super) shutdown_timeout: Duration,
     pub(super) started: Instant,
+    /// The time spent in turns.
+    pub(super) busy: Duration,
     /// Set once the shard has been told to stop.
     pub(super) give_up_at: Option<Duration>,
 }
@@ -129,11 +131,12 @@ impl Reactor {
         self.scene_threads.submit(&mut self.hub.ticks);
         self.hub.net().enet.transmit();
         self.hub.tasks.drain(..).for_each(|(pool, task)| self.pools[pool as usize].submit(task));
+        self.busy += self.started.elapsed() - now;
     }
 
-    pub(super) fn stats(&self) -> Stats {
+    pub(super) fn stats(&self, detail: Detail) -> Stats {
         let failed_handshakes = self.listeners.door.as_ref().map_or(0, |door| door.failures());
-        Stats { failed_handshakes, ..self.hub.stats() }
+        Stats { failed_handshakes, reactor_busy: self.busy, ..self.hub.stats(detail) }
     }
 
     fn serve_enet(&mut self) {

@@ -206,7 +206,7 @@ impl Sim {
 
     /// The shard's figures.
     pub fn stats(&self) -> Stats {
-        self.hub.stats()
+        self.hub.stats(crate::hub::Detail::AllMaps)
     }
 
     /// Stops the shard as SIGTERM does, letting time pass until it has. The clients can still read what is left.

@@ -1,8 +1,8 @@
 //! Answers the one HTTP request of a connection to a WebSocket listener: an upgrade, or one of the game's files.
 
+use crate::runtime::is_local_name;
 use std::collections::BTreeMap;
 use std::io;
-use std::net::IpAddr;
 use tungstenite::handshake::server::{Request, create_response, write_response};
 use tungstenite::http::{self, Method, StatusCode, Uri, header};
 
@@ -58,14 +58,9 @@ impl Site {
     /// The shard's own page has the address that it connects to. Any site can point its name at loopback, though, so
     /// there the name must be one that no site can own.
     fn admits(&self, origin: &str, host: Option<String>, exposed: bool) -> bool {
-        let is_local = |name: &str| {
-            name == "localhost"
-                || name.ends_with(".localhost")
-                || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
-        };
         let page = origin.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority);
         let is_own =
-            page.is_some_and(|page| Some(page.as_str()) == host.as_deref() && (exposed || is_local(page.host())));
+            page.is_some_and(|page| Some(page.as_str()) == host.as_deref() && (exposed || is_local_name(page.host())));
         is_own || self.origins.iter().any(|allowed| allowed == "*" || allowed == origin)
     }
 

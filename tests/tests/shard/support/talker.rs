@@ -14,6 +14,7 @@ pub enum Heard {
     Emoted(i32, Vec<u8>),
     Gold(i64),
     Whispered(String, Vec<u8>),
+    Notice(String),
     End,
 }
 
@@ -39,6 +40,7 @@ pub trait Talker {
             Reply::Welcome { number, map } => Heard::Welcome { number, map },
             Reply::Said { from, text } => Heard::Said(from, text.0.into()),
             Reply::Emoted { from, text } => Heard::Emoted(from, text.0.into()),
+            Reply::Notice(text) => Heard::Notice(text.into()),
             Reply::Gold(gold) => Heard::Gold(gold),
             other @ (Reply::View(_) | Reply::Queued { .. }) => panic!("a player on a plaza was sent {other:?}"),
             Reply::Whispered { from, text } => Heard::Whispered(from.into(), text.0.into()),
