@@ -67,8 +67,9 @@ impl SceneEvent<Doom> for Dungeon {
 }
 
 pub(crate) fn blueprint(config: &Config) -> Result<Blueprint<Hero>> {
-    let settings: Settings = config.section(BLUEPRINT)?;
-    let lifetime = Duration::from_secs(settings.lifetime_secs.get().into());
-    let create = move |_| Ok(Dungeon { lifetime, crumbling: false });
+    let settings = config.live::<Settings>(BLUEPRINT)?;
+    let create = move |_| {
+        Ok(Dungeon { lifetime: Duration::from_secs(settings.get().lifetime_secs.get().into()), crumbling: false })
+    };
     Ok(Blueprint::new(BLUEPRINT, create).players_max(40).sleep_when_empty().exit(0))
 }

@@ -39,8 +39,9 @@ pub(super) fn run(operator: &Operator, path: &str, body: &[u8], from: IpAddr) ->
         .map_err(|error| Refusal::bad_request(format!("the body is not JSON: {error}")))?;
     let action: Action = serde_json::from_value(json!({ name: fields })).map_err(Refusal::bad_request)?;
     let outcome = action.run(operator);
+    // As warnings, so that a quiet log has them too.
     match &outcome {
-        Ok(_) => tracing::info!(%from, action = name, %fields, "an operator acted"),
+        Ok(_) => tracing::warn!(%from, action = name, %fields, "an operator acted"),
         Err(Refusal(_, why)) => tracing::warn!(%from, action = name, %fields, ?why, "an operator's action failed"),
     }
     outcome

@@ -4,6 +4,7 @@
 //! health check out.
 
 mod actions;
+pub(crate) mod client;
 mod guard;
 mod metrics;
 mod routes;
@@ -33,7 +34,7 @@ const HEAD_BYTES_MAX: usize = 32 * 1024;
 const BODY_BYTES_MAX: usize = 32 * 1024;
 const HEAD_TIMEOUT: Duration = Duration::from_secs(5);
 /// For a whole exchange.
-pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long answers may still take once the shard has stopped. A drain's own may be among them.
 const LAST_ANSWERS: Duration = Duration::from_millis(500);
 const RETRY_AFTER: Duration = Duration::from_millis(50);

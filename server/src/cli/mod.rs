@@ -1,5 +1,7 @@
 //! The command line that every game's binary shares.
 
+#[cfg(feature = "admin")]
+mod admin;
 #[cfg(feature = "bots")]
 mod bot;
 #[cfg(feature = "bots")]
@@ -108,6 +110,14 @@ impl Cli {
             Some(("linda", matches)) => return linda::run(matches),
             #[cfg(feature = "store")]
             Some(("store", matches)) => store::run(matches).map(|()| true),
+            #[cfg(feature = "admin")]
+            Some(("admin", matches)) => {
+                self.flags = admin::flags();
+                match self.source(matches)().and_then(|config| admin::run(config, matches)) {
+                    Ok(status) => return status,
+                    Err(error) => Err(error),
+                }
+            }
             Some(("check", matches)) => self.check(matches),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
@@ -122,6 +132,8 @@ impl Cli {
         let check =
             Command::new("check").about("Checks the config as `serve` would, and prints the settings in effect");
         let root = root.subcommand(serve::command(&self.flags)).subcommand(check.args(serve::arguments(&self.flags)));
+        #[cfg(feature = "admin")]
+        let root = root.subcommand(admin::command());
         #[cfg(feature = "store")]
         let root = root.subcommand(store::command());
         #[cfg(feature = "bots")]

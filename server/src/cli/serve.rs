@@ -91,7 +91,7 @@ pub(super) fn config(flags: &[Flag], matches: &ArgMatches) -> Result<Config> {
             config.set_from(&origin, flag.key, &values.join(","))?;
         }
     }
-    for setting in matches.get_many::<String>("set").into_iter().flatten() {
+    for setting in matches.try_get_many::<String>("set").into_iter().flatten().flatten() {
         let Some((key, value)) = setting.split_once('=') else { anyhow::bail!("--set {setting}: expected KEY=VALUE") };
         config.set_from("--set", key.trim(), value.trim())?;
     }

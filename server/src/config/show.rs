@@ -66,14 +66,24 @@ pub(super) fn table<'a>(entries: impl IntoIterator<Item = (&'a str, Option<Value
     (!table.is_empty()).then_some(table.into())
 }
 
+fn is_secret(key: &str, value: &Value) -> bool {
+    let key = key.to_lowercase();
+    let is_named_so = SECRET_WORDS.iter().any(|word| key.contains(word)) || key.ends_with("_key");
+    match value {
+        Value::String(text) => is_named_so || text.split_once("://").is_some_and(|(_, rest)| rest.contains('@')),
+        Value::Array(values) => values.iter().any(|value| is_secret(&key, value)),
+        Value::Table(table) => is_named_so && table.values().any(|value| is_secret(&key, value)),
+        Value::Integer(_) => SECRET_WORDS.iter().any(|word| key.ends_with(word)),
+        _ => false,
+    }
+}
+
 fn hide_secrets(value: &mut Value) {
     match value {
         Value::Array(values) => values.iter_mut().for_each(hide_secrets),
-        Value::Table(table) => table.iter_mut().for_each(|(key, value)| match value {
-            Value::String(text) if SECRET_WORDS.iter().any(|word| key.to_lowercase().contains(word)) => {
-                *text = HIDDEN.into()
-            }
-            value => hide_secrets(value),
+        Value::Table(table) => table.iter_mut().for_each(|(key, value)| match is_secret(key, value) {
+            true => *value = HIDDEN.into(),
+            false => hide_secrets(value),
         }),
         _ => {}
     }
@@ -84,13 +94,23 @@ impl Config {
         let mut settings = self.settings.clone();
         settings.limits.players_max = Some(settings.limits.seats());
         settings.store.url = Some(format!("sqlite:{}", self.store_path().display()).into());
+        for (key, path) in [
+            ("tls.certificate", &mut settings.tls.certificate),
+            ("tls.key", &mut settings.tls.key),
+            ("tokens.public_key", &mut settings.tokens.public_key),
+        ] {
+            *path = path.take().map(|path| std::path::absolute(self.path(key, &path)).unwrap_or(path));
+        }
         settings.show().expect("most settings have a default")
     }
 
-    /// Every setting that is in effect, as TOML, with no secret.
+    /// Every setting that is in effect, as TOML. A secret's line is a comment without its value.
     pub fn to_toml(&self) -> String {
         let mut settings = self.effective();
-        settings.get_mut("game").into_iter().for_each(hide_secrets);
-        settings.as_table().map(Table::to_string).unwrap_or_default()
+        let sections = settings.get_mut("game").and_then(Value::as_table_mut);
+        sections.into_iter().flat_map(Table::iter_mut).for_each(|(_, section)| hide_secrets(section));
+        // As a value, the mark would be a secret that everybody knows.
+        let (text, hidden) = (settings.as_table().map(Table::to_string).unwrap_or_default(), format!(" = {HIDDEN:?}"));
+        text.lines().map(|line| format!("{}{line}\n", if line.ends_with(&hidden) { "# " } else { "" })).collect()
     }
 }

@@ -56,7 +56,7 @@ impl Shard {
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
-        let operator = Operator::new(postbox.clone(), config, parts.announcement);
+        let operator = Operator::new(postbox.clone(), config, &parts);
         let storage = parts.has_store.then(|| crate::store::open(config)).transpose()?;
         let store_threads = usize::from(storage.is_some());
         storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));

@@ -1,6 +1,7 @@
 //! The way for other threads to look at a running shard, and to give it orders.
 
 use super::reactor::{Notice, Postbox, Reactor};
+use crate::game::Parts;
 use crate::hub::{BanChange, Detail};
 use crate::protocol::frame;
 use crate::{Ban, Banned, Config, KeyStats, PlayerInfo, Reloaded, Result, Stats};
@@ -36,6 +37,7 @@ struct Inner {
     postbox: Postbox,
     config: Mutex<Config>,
     word: fn(&str) -> Vec<u8>,
+    has_store: bool,
     draining: AtomicBool,
 }
 
@@ -46,8 +48,15 @@ impl std::fmt::Debug for Operator {
 }
 
 impl Operator {
-    pub(super) fn new(postbox: Postbox, config: &Config, word: fn(&str) -> Vec<u8>) -> Self {
-        Self(Arc::new(Inner { postbox, config: Mutex::new(config.clone()), word, draining: AtomicBool::new(false) }))
+    pub(super) fn new(postbox: Postbox, config: &Config, parts: &Parts) -> Self {
+        let (word, has_store) = (parts.announcement, parts.has_store);
+        Self(Arc::new(Inner {
+            postbox,
+            config: Mutex::new(config.clone()),
+            word,
+            has_store,
+            draining: AtomicBool::new(false),
+        }))
     }
 
     /// The shard's figures.
@@ -128,6 +137,7 @@ impl Operator {
     /// Puts into effect the settings of `config` that can change while the shard runs. If any setting is wrong,
     /// nothing changes.
     pub fn reload(&self, config: &Config) -> Result<Reloaded> {
+        config.check_listeners(self.0.has_store)?;
         let mut running = self.0.config.lock();
         let reload = running.plan_reload(config)?;
         let (config, settings) = (config.clone(), reload.next.settings.clone());
