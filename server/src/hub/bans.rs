@@ -39,8 +39,8 @@ pub(crate) enum BanChange {
     Lift(Banned),
 }
 
-/// Is given the list, once the change is durable.
-pub(crate) type BanReply = Box<dyn FnOnce(Vec<Ban>) + Send>;
+/// Is called once the change is durable.
+pub(crate) type BanReply = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 pub(super) struct Bans {
@@ -101,22 +101,27 @@ impl Bans {
 }
 
 impl<N: Net> Hub<N> {
+    /// Those in force. It asks nothing of the store, which may be failing.
+    pub(crate) fn bans(&self) -> Vec<Ban> {
+        self.bans.list.iter().filter(|ban| ban.until.is_none_or(|until| self.wall_clock() < until)).cloned().collect()
+    }
+
     /// With no change, it only reads the list.
     pub(crate) fn change_bans(&mut self, change: Option<BanChange>, reply: BanReply) {
         if self.journal.exists() {
             return self.journal.ask(Asker::Bans(reply), Query::Bans(change));
         }
-        let (mut list, now) = (std::mem::take(&mut self.bans.list), self.wall_clock());
+        let mut list = self.bans();
         let (replaced, added) = match change {
             Some(BanChange::Add(ban)) => (Some(ban.on.clone()), Some(ban)),
             Some(BanChange::Lift(on)) => (Some(on), None),
             None => (None, None),
         };
-        list.retain(|ban| Some(&ban.on) != replaced.as_ref() && ban.until.is_none_or(|until| now < until));
+        list.retain(|ban| Some(&ban.on) != replaced.as_ref());
         self.set_bans(list.into_iter().chain(added).map(|ban| (ban, None)).collect(), reply);
     }
 
-    /// Takes a new list, and ends the sessions that it covers.
+    /// Takes a new list, and ends the sessions and logins that it covers.
     pub(super) fn set_bans(&mut self, entries: Vec<(Ban, Option<AccountId>)>, reply: BanReply) {
         self.bans = Bans::new(entries);
         let covered = self.sessions.iter().filter(|(_, session)| {
@@ -129,6 +134,12 @@ impl<N: Net> Hub<N> {
         for player in covered.map(|(id, _)| id).collect::<Vec<_>>() {
             self.end_session(player, Reason::Banned);
         }
-        reply(self.bans.list.clone());
+        // One that was accepted before the ban could still resume a session.
+        for id in self.logins.connections() {
+            if self.links.owner(id).is_some() && self.bans.covers(self.links.address(id), &[], self.wall_clock()) {
+                self.abandon_login(id, &Reason::Banned);
+            }
+        }
+        reply();
     }
 }

@@ -161,7 +161,7 @@ impl<N: Net> Hub<N> {
             draining: false,
             stopping: false,
         };
-        hub.change_bans(None, Box::new(drop));
+        hub.change_bans(None, Box::new(|| ()));
         hub.load_first_scenes()?;
         hub.maps.prepare()?;
         Ok(hub)

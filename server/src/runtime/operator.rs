@@ -96,18 +96,18 @@ impl Operator {
     /// Ends the sessions that `ban` covers, and refuses their logins. It replaces any ban on the same. A game with a
     /// store keeps it there; otherwise it lasts until the shard stops.
     pub fn ban(&self, ban: Ban) -> Result {
-        self.change_bans(Some(BanChange::Add(ban))).map(drop)
+        self.change_bans(BanChange::Add(ban))
     }
 
     /// Lifts a ban.
     pub fn unban(&self, on: Banned) -> Result {
         ensure!(self.bans()?.iter().any(|ban| ban.on == on), "there is no ban on {:?}", on.to_string());
-        self.change_bans(Some(BanChange::Lift(on))).map(drop)
+        self.change_bans(BanChange::Lift(on))
     }
 
     /// The bans that are in force, oldest first.
     pub fn bans(&self) -> Result<Vec<Ban>> {
-        self.change_bans(None)
+        self.call(|reactor| reactor.hub.bans())
     }
 
     /// Sends every player what [`Player::announcement`](crate::Player::announcement) makes of `text`, and tells how
@@ -184,10 +184,10 @@ impl Operator {
         self.stop();
     }
 
-    fn change_bans(&self, change: Option<BanChange>) -> Result<Vec<Ban>> {
-        let (reply, list) = crossbeam_channel::bounded(1);
-        self.call(|reactor| reactor.hub.change_bans(change, Box::new(move |bans| _ = reply.send(bans))))?;
-        list.recv_timeout(PATIENCE).context(Unanswered("the store has not answered; a change is made once it does"))
+    fn change_bans(&self, change: BanChange) -> Result {
+        let (reply, done) = crossbeam_channel::bounded(1);
+        self.call(|reactor| reactor.hub.change_bans(Some(change), Box::new(move || _ = reply.send(()))))?;
+        done.recv_timeout(PATIENCE).context(Unanswered("the store has not answered; a change is made once it does"))
     }
 
     fn call<T: Send + 'static>(&self, order: impl FnOnce(&mut Reactor) -> T + Send + 'static) -> Result<T> {

@@ -20,6 +20,7 @@ macro_rules! pages {
 pages! {
     readme: "README.md",
     accounts: "docs/accounts.md",
+    admin: "docs/admin.md",
     architecture: "docs/architecture.md",
     bandwidth: "docs/bandwidth.md",
     benchmarks: "docs/benchmarks.md",

@@ -39,7 +39,10 @@ fn without_a_store_a_name_and_a_network_are_kept_out() {
     ["Ann", "10.0.0.0/8", "::/0"].into_iter().for_each(|on| ban(&operator, on));
     shard.knock(0, "ann").expect_farewell(Reason::Banned);
     bob.round_trip();
+    let mut early = shard.connect();
+    shard.await_stats("the connection", |stats| stats.connections >= 2);
     ban(&operator, "127.0.0.0/8");
+    early.expect_farewell(Reason::Banned);
     bob.expect_farewell(Reason::Banned);
     shard.connect().expect_farewell(Reason::Banned);
     operator.unban("127.1.2.3/8".parse().unwrap()).unwrap();

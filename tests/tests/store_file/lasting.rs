@@ -3,7 +3,7 @@
 use super::everything::{Everything, everything};
 use super::museum::{self, TOKEN};
 use super::*;
-use mapbound::{OldSave, Reason, Result, Save};
+use mapbound::{Ban, OldSave, Reason, Result, Save};
 use serde::{Deserialize, Serialize};
 
 fn enter_by_token(shard: &impl Listening) -> Peer {
@@ -19,8 +19,18 @@ fn assert_shows(peer: &mut Peer, text: &str) {
     assert_eq!(String::from_utf8_lossy(&shown), text);
 }
 
-fn assert_holds_everything(folder: &Folder) {
+fn bans() -> [Ban; 2] {
+    let until = Some(std::time::Duration::from_secs(9_999_999_999));
+    [("Mallory", None, "spam"), ("203.0.113.0/24", until, "")].map(|(on, until, note)| Ban {
+        on: on.parse().unwrap(),
+        until,
+        note: note.into(),
+    })
+}
+
+fn assert_holds_everything(folder: &Folder, bans: &[Ban]) {
     let shard = museum::open::<Everything>(folder, None);
+    assert_eq!(shard.0.operator().bans().unwrap(), bans);
     let mut stranger = shard.connect();
     stranger.send(Request::Login { map: 0, name: "Ann".into(), password: Some("a wrong guess".into()) });
     assert_mentions(&stranger.farewell(), &["password"]);
@@ -38,7 +48,12 @@ fn assert_holds_everything(folder: &Folder) {
 
 #[test]
 fn a_store_of_format_1_is_read_whole() {
-    assert_holds_everything(&Folder::with_fixture());
+    assert_holds_everything(&Folder::with_fixture(), &[]);
+}
+
+#[test]
+fn a_store_of_format_2_is_read_whole() {
+    assert_holds_everything(&Folder::holding(include_bytes!("../../fixtures/store-2.db")), &bans());
 }
 
 /// It leaves its file in `target/tmp`. When the format changes, that is the next fixture; the old ones stay.
@@ -54,10 +69,11 @@ fn a_store_written_now_is_read_whole() {
         assert_shows(&mut ann, text);
     }
     drop(ann);
+    bans().into_iter().for_each(|ban| shard.0.operator().ban(ban).unwrap());
     shard.0.stop().unwrap();
     support::wait_for("the file to be closed", || (!folder.path("store.db-wal").exists()).then_some(()));
     std::fs::copy(folder.path("store.db"), concat!(env!("CARGO_TARGET_TMPDIR"), "/store.db")).unwrap();
-    assert_holds_everything(&folder);
+    assert_holds_everything(&folder, &bans());
 }
 
 #[derive(Debug, Serialize, Deserialize)]

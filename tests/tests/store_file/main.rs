@@ -35,8 +35,12 @@ impl Folder {
     }
 
     fn with_fixture() -> Self {
+        Self::holding(include_bytes!("../../fixtures/store-1.db"))
+    }
+
+    fn holding(store: &[u8]) -> Self {
         let folder = Self::new();
-        folder.write("store.db", include_bytes!("../../fixtures/store-1.db"));
+        folder.write("store.db", store);
         folder
     }
 
