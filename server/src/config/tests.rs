@@ -62,5 +62,5 @@ fn a_section_that_nothing_reads_is_refused() {
     let config = Config::parse("[game.arna]\nrounds = 1").unwrap();
     assert_eq!(config.section::<Arena>("arena").unwrap(), Arena::default());
     let error = config.check_used(|_| true).unwrap_err().to_string();
-    assert_eq!(error, r#"the config line 1: `game.arna`: the game has no such section; it reads {"arena"}"#);
+    assert_eq!(error, r#"the config line 1: `game.arna`: the game has no such section; it reads ["arena"]"#);
 }

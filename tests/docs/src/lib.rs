@@ -33,6 +33,7 @@ pages! {
     linda_clients: "docs/linda-clients.md",
     linda: "docs/linda.md",
     maps: "docs/maps.md",
+    resume: "docs/resume.md",
     saving: "docs/saving.md",
     store: "docs/store.md",
     testing: "docs/testing.md",
