@@ -2,6 +2,7 @@
 
 #[cfg(feature = "admin")]
 mod admin;
+mod bindings;
 #[cfg(feature = "bots")]
 mod bot;
 #[cfg(feature = "bots")]
@@ -13,6 +14,7 @@ mod store;
 
 use crate::config::Source;
 use crate::game::Parts;
+use crate::protocol::schema::Bindings;
 use crate::{Config, Game, Player, Result, Shard};
 use clap::{ArgMatches, Command};
 use logs::Logs;
@@ -53,6 +55,7 @@ use std::sync::atomic::AtomicBool;
 pub struct Cli {
     game: Option<Build>,
     version: Option<&'static str>,
+    bindings: Option<Bindings>,
     flags: Vec<Flag>,
     usual_listeners: Vec<(&'static str, &'static str)>,
     #[cfg(feature = "bots")]
@@ -67,6 +70,7 @@ impl Cli {
         Self {
             game: Some(Box::new(|config| Ok(game(config)?.parts))),
             version: None,
+            bindings: None,
             flags: serve::built_in_flags(),
             usual_listeners: Vec::new(),
             #[cfg(feature = "bots")]
@@ -77,6 +81,12 @@ impl Cli {
     /// Adds `--version`.
     pub fn version(mut self, version: &'static str) -> Self {
         self.version = Some(version);
+        self
+    }
+
+    /// Adds the command `bindings`, which writes these message types for the JavaScript client.
+    pub fn bindings(mut self, bindings: Bindings) -> Self {
+        self.bindings = Some(bindings);
         self
     }
 
@@ -119,6 +129,7 @@ impl Cli {
                 }
             }
             Some(("check", matches)) => self.check(matches),
+            Some(("bindings", matches)) => bindings::run(&self.bindings.unwrap_or_default(), matches),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
         };
@@ -134,6 +145,7 @@ impl Cli {
         let root = root.subcommand(serve::command(&self.flags)).subcommand(check.args(serve::arguments(&self.flags)));
         #[cfg(feature = "admin")]
         let root = root.subcommand(admin::command());
+        let root = root.subcommands(self.bindings.is_some().then(bindings::command));
         #[cfg(feature = "store")]
         let root = root.subcommand(store::command());
         #[cfg(feature = "bots")]
