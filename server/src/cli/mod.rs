@@ -1,5 +1,7 @@
 //! The command line that every game's binary shares.
 
+#[cfg(feature = "admin")]
+mod admin;
 mod bindings;
 #[cfg(feature = "bots")]
 mod bot;
@@ -10,13 +12,15 @@ mod serve;
 #[cfg(feature = "store")]
 mod store;
 
+use crate::config::Source;
 use crate::game::Parts;
 use crate::protocol::schema::Bindings;
 use crate::{Config, Game, Player, Result, Shard};
 use clap::{ArgMatches, Command};
 use logs::Logs;
+use sd_notify::NotifyState;
 use serve::Flag;
-use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::io::Write;
 use std::process::ExitCode;
@@ -116,6 +120,15 @@ impl Cli {
             Some(("linda", matches)) => return linda::run(matches),
             #[cfg(feature = "store")]
             Some(("store", matches)) => store::run(matches).map(|()| true),
+            #[cfg(feature = "admin")]
+            Some(("admin", matches)) => {
+                self.flags = admin::flags();
+                match self.source(matches)().and_then(|config| admin::run(config, matches)) {
+                    Ok(status) => return status,
+                    Err(error) => Err(error),
+                }
+            }
+            Some(("check", matches)) => self.check(matches),
             Some(("bindings", matches)) => bindings::run(&self.bindings.unwrap_or_default(), matches),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
@@ -127,7 +140,11 @@ impl Cli {
     fn command(&self) -> Command {
         let root =
             Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
-        let root = root.subcommand(serve::command(&self.flags));
+        let check =
+            Command::new("check").about("Checks the config as `serve` would, and prints the settings in effect");
+        let root = root.subcommand(serve::command(&self.flags)).subcommand(check.args(serve::arguments(&self.flags)));
+        #[cfg(feature = "admin")]
+        let root = root.subcommand(admin::command());
         let root = root.subcommands(self.bindings.is_some().then(bindings::command));
         #[cfg(feature = "store")]
         let root = root.subcommand(store::command());
@@ -143,14 +160,32 @@ impl Cli {
         root
     }
 
+    /// Reads the config, as often as it is asked to.
+    fn source(&self, matches: &ArgMatches) -> Source {
+        let (flags, usual_listeners, matches) = (self.flags.clone(), self.usual_listeners.clone(), matches.clone());
+        Arc::new(move || {
+            let mut config = serve::config(&flags, &matches)?;
+            if !config.listeners().iter().any(|(key, ..)| config.is_set(key)) {
+                usual_listeners.iter().try_for_each(|(key, address)| config.set(key, address))?;
+            }
+            Ok(config)
+        })
+    }
+
+    /// Does what a start would, short of opening the ports and the store.
+    fn check(&mut self, matches: &ArgMatches) -> Result<bool> {
+        let config = self.source(matches)()?;
+        Shard::check(self.game.take().expect("a command runs once")(&config)?, &config)?;
+        std::io::stdout().write_all(config.to_toml().as_bytes())?;
+        Ok(true)
+    }
+
     fn serve(&mut self, matches: &ArgMatches) -> Result<bool> {
-        let mut config = serve::config(&self.flags, matches)?;
-        if !config.listeners().iter().any(|(key, ..)| config.is_set(key)) {
-            self.usual_listeners.iter().try_for_each(|(key, address)| config.set(key, address))?;
-        }
-        let _logs = Logs::start(&config.settings.log);
+        let (source, mut config) = (self.source(matches), self.source(matches)()?);
+        config.source = Some(source);
+        let _logs = Logs::start(&config);
         let parts = self.game.take().expect("a command runs once")(&config)?;
-        let mut signals = Signals::new([SIGINT, SIGTERM])?;
+        let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
         let has_page = parts.files.contains_key("/index.html");
         let shard = Shard::start(parts, &config)?;
         announce(&shard, has_page);
@@ -168,14 +203,20 @@ impl Cli {
             }
             _ => None,
         };
-        let stop = shard.stopper();
+        let operator = shard.operator();
+        // Without systemd, nothing is listening.
+        _ = sd_notify::notify(&[NotifyState::Ready]);
         std::thread::spawn(move || {
             // Outside the macro, which skips its fields when the level is off.
-            let signal = signals.forever().next();
+            let signal = signals
+                .forever()
+                .inspect(|&signal| _ = (signal == SIGHUP).then(|| operator.reread()))
+                .find(|&signal| signal != SIGHUP);
+            _ = sd_notify::notify(&[NotifyState::Stopping]);
             tracing::info!(signal, "stopping");
             #[cfg(feature = "bots")]
             drop(crowd);
-            stop();
+            operator.stop();
         });
         let stopped = shard.wait().inspect_err(|error| tracing::error!("{error:#}"));
         Ok(stopped.inspect(|()| tracing::info!("stopped")).is_ok())
@@ -185,7 +226,7 @@ impl Cli {
 /// A closed standard output is no reason to stop serving.
 fn announce(shard: &Shard, has_page: bool) {
     let all = |scheme| shard.addresses_of(scheme).iter();
-    for scheme in ["tcp", "tls", "ws", "wss", "enet", "linda"] {
+    for scheme in ["tcp", "tls", "ws", "wss", "enet", "linda", "http"] {
         all(scheme).for_each(|address| _ = writeln!(std::io::stdout(), "listening on {scheme}://{address}"));
     }
     let pages =

@@ -1,8 +1,15 @@
 //! Gathers settings from a file, the environment and flags, and remembers where each came from for its errors.
 
+mod reload;
 mod settings;
+mod show;
 
-pub(crate) use settings::{Limits, Linda, Log, LogFormat, MapSettings, Settings, Store};
+pub(crate) use reload::Source;
+pub use reload::{Live, Reloaded};
+pub(crate) use settings::{Limits, Linda, LogFormat, MapSettings, Settings, Store};
+
+#[cfg(feature = "admin")]
+pub(crate) use settings::Secret;
 
 #[cfg(feature = "store")]
 pub(crate) use settings::Passwords;
@@ -14,6 +21,9 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use toml::de::DeTable;
 use toml::{Table, Value};
+
+/// Whoever reaches the admin port can guess at its token without limit.
+const OPEN_TOKEN_BYTES_MIN: usize = 16;
 
 /// A shard's settings. `Config::default()` has every default.
 ///
@@ -35,8 +45,14 @@ pub struct Config {
     /// The file and line, flag or variable of each dotted key, in lower case.
     origins: BTreeMap<String, String>,
     file: Option<PathBuf>,
-    sections_read: RefCell<BTreeSet<String>>,
+    pub(crate) source: Option<reload::Source>,
+    /// The game's sections that have been read, and how to check each in another config.
+    sections_read: RefCell<BTreeMap<String, SectionCheck>>,
+    live_sections: RefCell<BTreeSet<String>>,
+    followers: RefCell<Vec<reload::Follower>>,
 }
+
+type SectionCheck = fn(&Config, &str) -> Result<(), ConfigError>;
 
 /// A setting that cannot be used. It names the file and line, or the flag or variable, and the key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -75,7 +91,7 @@ impl Config {
         let name = name.to_lowercase();
         let table = self.settings.game.get(&name).cloned().unwrap_or_default();
         let section = self.deserialize(table, &format!("game.{name}."));
-        self.sections_read.borrow_mut().insert(name);
+        self.sections_read.borrow_mut().insert(name, |other, name| other.section::<T>(name).map(drop));
         section
     }
 
@@ -108,8 +124,8 @@ impl Config {
     }
 
     /// Every listener's setting, its addresses, and whether a game's client reaches it in the clear.
-    pub(crate) fn listeners(&self) -> [(&'static str, &[SocketAddr], bool); 6] {
-        let Settings { net, ws, tls, enet, linda, .. } = &self.settings;
+    pub(crate) fn listeners(&self) -> [(&'static str, &[SocketAddr], bool); 7] {
+        let Settings { net, ws, tls, enet, linda, admin, .. } = &self.settings;
         [
             ("net.listen", &net.listen, true),
             ("ws.listen", &ws.listen, true),
@@ -117,6 +133,7 @@ impl Config {
             ("tls.listen", &tls.listen, false),
             ("tls.ws_listen", &tls.ws_listen, false),
             ("linda.listen", &linda.listen, false),
+            ("admin.listen", &admin.listen, false),
         ]
     }
 
@@ -126,11 +143,19 @@ impl Config {
 
     /// Refuses listeners that would be of no use, or unsafe.
     pub(crate) fn check_listeners(&self, has_accounts: bool) -> Result<(), ConfigError> {
+        let token_bytes = self.settings.admin.token.as_ref().map_or(0, |token| token.reveal().len());
         for (key, addresses, cleartext) in self.listeners() {
             let problem = match addresses.iter().find(|address| !address.ip().is_loopback()) {
                 Some(open) if key == "linda.listen" && self.settings.linda.secret.is_none() => {
                     format!("{open} is beyond loopback, so it needs a secret; set `linda.secret` or LINDA_SECRET")
                 }
+                _ if key == "admin.listen" && !addresses.is_empty() && !cfg!(feature = "admin") => {
+                    "this binary was built without mapbound's `admin` feature".into()
+                }
+                Some(open) if key == "admin.listen" && token_bytes < OPEN_TOKEN_BYTES_MIN => format!(
+                    "{open} is beyond loopback, so it needs a token of {OPEN_TOKEN_BYTES_MIN} characters or more; \
+                     set `admin.token` or MAPBOUND_ADMIN__TOKEN"
+                ),
                 Some(open) if cleartext && has_accounts && !self.settings.net.allow_cleartext => format!(
                     "{open} is beyond loopback and is not encrypted, so passwords and tokens could be read on the way; \
                      use --tls or --wss, or set `net.allow_cleartext = true`"
@@ -146,8 +171,9 @@ impl Config {
     /// Refuses the sections that nothing reads, which are most likely misspelt.
     pub(crate) fn check_used(&self, is_map: impl Fn(&str) -> bool) -> Result<(), ConfigError> {
         let read = self.sections_read.borrow();
-        if let Some(name) = self.settings.game.keys().find(|&name| !read.contains(name)) {
-            return Err(self.error(&format!("game.{name}"), format!("the game has no such section; it reads {read:?}")));
+        if let Some(name) = self.settings.game.keys().find(|&name| !read.contains_key(name)) {
+            return Err(self
+                .error(&format!("game.{name}"), format!("the game has no such section; it reads {:?}", read.keys())));
         }
         match self.settings.maps.keys().find(|&name| name != "default" && !is_map(name)) {
             Some(name) => Err(self.error(&format!("maps.{name}"), "expected `default`, a blueprint or a map's number")),

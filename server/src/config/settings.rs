@@ -1,5 +1,6 @@
 //! The shard's own settings, with their defaults and ranges. `docs/configuration.md` describes each.
 
+use super::show::{Show, table};
 use crate::protocol::{enet, linda};
 use ipnet::IpNet;
 use serde::{Deserialize, Deserializer, de};
@@ -24,6 +25,12 @@ macro_rules! section {
                 Self { $($field: $default,)* }
             }
         }
+
+        impl Show for $name {
+            fn show(&self) -> Option<toml::Value> {
+                table([$((stringify!($field), self.$field.show()),)*])
+            }
+        }
     };
 }
 
@@ -41,6 +48,7 @@ section!(Settings {
     store: Store = Store::default(),
     jobs: Jobs = Jobs::default(),
     linda: Linda = Linda::default(),
+    admin: Admin = Admin::default(),
     shard: Process = Process::default(),
     log: Log = Log::default(),
     maps: BTreeMap<String, MapSettings> = BTreeMap::new(),
@@ -157,6 +165,11 @@ section!(Linda {
     backlog_bytes_max: usize = 64 * MIB => "positive",
 });
 
+section!(Admin {
+    listen: Vec<SocketAddr> = Vec::new() => "addresses",
+    token: Option<Secret> = None => "token",
+});
+
 section!(Process {
     // At least two, so that one stuck map cannot stop the others.
     scene_threads: usize = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8) => "threads",
@@ -245,6 +258,13 @@ fn packet_size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
 fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
     let text = String::deserialize(input).ok().filter(|text| !text.is_empty());
     text.map(|text| Some(Secret(text))).ok_or_else(|| de::Error::custom("expected a string that is not empty"))
+}
+
+/// It has to fit in an HTTP header.
+fn token<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
+    let fits = |token: &Secret| token.0.len() <= KIB && token.0.bytes().all(|byte| byte.is_ascii_graphic());
+    let help = "expected a string of 1 to 1024 ASCII letters, digits and signs, with no space";
+    secret(input).ok().flatten().filter(fits).map(Some).ok_or_else(|| de::Error::custom(help))
 }
 
 /// The error does not repeat the URL, which may hold a password.

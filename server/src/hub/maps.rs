@@ -3,13 +3,14 @@
 //! Each map is one [`Tick`] box. It rests here between turns and is lent to a scene thread for each, so a map can
 //! never have two turns in flight, or run on two threads.
 
+use super::figures::{Load, Totals};
 use super::pace::Pace;
 use super::schedule::Timing;
 use super::stored_maps::StoredMaps;
-use crate::config::MapSettings;
+use crate::config::{MapSettings, Settings};
 use crate::game::Plan;
 use crate::link::{ConnectionId, Phase};
-use crate::{Config, Failure, MapId, MapStats, PlayerId, Reason, Result, Rng, TravelError};
+use crate::{Config, ConfigError, Failure, MapId, MapStats, PlayerId, Reason, Result, Rng, TravelError};
 use anyhow::{Context as _, ensure};
 use mapbound_scene::host::{Input, Journey, LogGate, Map, MapHandle, Opening, Place, Probe, SaveRules};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -90,6 +91,7 @@ pub(super) struct MapSlot {
     pub(super) instance: Option<(String, Duration)>,
     pub(super) probe: Probe,
     pub(super) stats: MapStats,
+    pub(super) load: Load,
     pub(super) overruns_logged: LogGate,
     pub(super) skips_logged: LogGate,
 }
@@ -113,6 +115,7 @@ pub(super) struct Maps {
     pub(super) schedule: BTreeSet<(Duration, MapKey)>,
     /// The time that each scene thread has spent in turns lately.
     pub(super) loads: Vec<Duration>,
+    pub(super) totals: Totals,
     pub(super) flush_interval: Duration,
     /// The most that may be open. A stopping shard opens none.
     pub(super) open_max: usize,
@@ -133,6 +136,7 @@ impl Maps {
         let (interval, bytes_max) = (config.settings.store.save_interval, config.settings.store.save_bytes_max);
         let mut maps = Self {
             slots: SlotMap::default(),
+            totals: Totals::new(&plans, config.settings.shard.scene_threads),
             plans,
             in_flight: 0,
             schedule: BTreeSet::new(),
@@ -159,10 +163,29 @@ impl Maps {
             }
             ensure!(maps.by_name.insert(name.clone(), plan).is_none(), "the game has two blueprints named {name:?}");
         }
-        config.check_used(|name| {
-            maps.by_name.contains_key(name) || name.parse().is_ok_and(|id| MapId(id).to_string() == name)
-        })?;
+        maps.check_used(config)?;
         Ok(maps)
+    }
+
+    pub(super) fn check_used(&self, config: &Config) -> Result<(), ConfigError> {
+        config.check_used(|name| {
+            self.by_name.contains_key(name) || name.parse().is_ok_and(|id| MapId(id).to_string() == name)
+        })
+    }
+
+    /// A map that has more players than it now may keeps them.
+    pub(super) fn reload(&mut self, settings: &Settings, stopping: bool, now: Duration) {
+        self.open_max = if stopping { 0 } else { settings.limits.maps_max };
+        if std::mem::replace(&mut self.overrides, settings.maps.clone()) == settings.maps {
+            return;
+        }
+        for key in self.slots.keys().collect::<Vec<_>>() {
+            let (settings, slot) = (self.settings(self.slots[key].plan, self.slots[key].id), &mut self.slots[key]);
+            slot.timing.pace.set_period(settings.tick.unwrap_or(DEFAULT_PERIOD));
+            slot.players_max = settings.players_max.unwrap_or(usize::MAX);
+            slot.instance.iter_mut().for_each(|it| it.1 = settings.empty_timeout.unwrap_or(DEFAULT_EMPTY_TIMEOUT));
+            self.reschedule(key, now);
+        }
     }
 
     fn open_at_start(&mut self, plan: usize, id: MapId) -> Result {
@@ -199,6 +222,7 @@ impl Maps {
         self.per_phase[phase] += 1;
         let Plan { factory, exit, sleeps, .. } = &self.plans[plan];
         let (probe, seed) = (Probe::default(), self.rng.u64(..));
+        let blueprint = self.totals.blueprints[plan].name.clone();
         let opened = self.slots.insert_with_key(|slot| {
             let (handle, exit, saving) = (slot.handle(), *exit, self.saving);
             let map =
@@ -227,7 +251,8 @@ impl Maps {
                 closing: false,
                 instance: key.map(|key| (key.to_owned(), settings.empty_timeout.unwrap_or(DEFAULT_EMPTY_TIMEOUT))),
                 probe,
-                stats: MapStats { thread, ..MapStats::default() },
+                stats: MapStats { thread, blueprint, instance: key.is_some(), ..MapStats::default() },
+                load: Load::default(),
                 overruns_logged: LogGate::default(),
                 skips_logged: LogGate::default(),
             }

@@ -13,6 +13,7 @@ mod memory;
 mod net;
 mod packets;
 mod resume;
+mod reload;
 mod send;
 
 pub(crate) use admission::household;
