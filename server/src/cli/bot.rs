@@ -14,6 +14,8 @@ use humantime_serde::re::humantime;
 use mapbound_client::bot::{Check, Plan, Report, Scenario, Swarm, reserve_descriptors};
 use mapbound_client::{Address, Impairment, Scheme};
 
+use super::ramp::RampFlags;
+
 /// Resends back off, and among many bots some lose the same datagram many times over.
 const TIMEOUT_WITH_LOSS: Duration = Duration::from_secs(60);
 
@@ -24,6 +26,7 @@ struct CommonFlags {
     connect: Address,
     /// The number of bots
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = at_least_one())]
+    #[arg(default_value_if("ramp", "true", "10000"))]
     players: usize,
     /// Seconds to play, once all have logged in
     #[arg(long, value_name = "S", default_value = "10", value_parser = seconds)]
@@ -61,12 +64,14 @@ struct CommonFlags {
     /// On ENet: add a CRC32 to every datagram
     #[arg(long)]
     checksum: bool,
+    #[command(flatten)]
+    ramp: RampFlags,
 }
 
 impl CommonFlags {
-    fn plan(&self) -> Plan {
+    fn plan(&self, players: usize) -> Plan {
         let &Self { loss: loss_percent, delay, reorder: reorder_percent, net_seed: seed, .. } = self;
-        let mut plan = Plan::new(self.connect.clone(), self.players);
+        let mut plan = Plan::new(self.connect.clone(), players);
         plan.timeout = self.timeout.unwrap_or(if self.loss > 0.0 { TIMEOUT_WITH_LOSS } else { plan.timeout });
         if self.loss > 0.0 {
             plan.options.silence_max = plan.options.silence_max.max(plan.timeout);
@@ -168,8 +173,15 @@ impl Scenarios {
         let (name, matches) = matches.subcommand().context("name a scenario")?;
         let entry = self.0.iter().find(|entry| entry.name == name).with_context(|| format!("no scenario {name:?}"))?;
         let flags = CommonFlags::from_arg_matches(matches)?;
-        let swarm = (entry.build)(flags.plan(), matches).with_context(|| format!("cannot start the {name} bots"))?;
-        let report = swarm.run(flags.secs).context("cannot poll the bots' sockets")?;
+        let play = |players| {
+            let swarm = (entry.build)(flags.plan(players), matches);
+            let swarm = swarm.with_context(|| format!("cannot start the {name} bots"))?;
+            swarm.run(flags.secs).context("cannot poll the bots' sockets")
+        };
+        if flags.ramp.ramp {
+            return flags.ramp.run(flags.players, flags.json, out, play);
+        }
+        let report = play(flags.players)?;
         let text = if flags.json { serde_json::to_string(&report)? } else { report.to_string() };
         writeln!(out, "{text}").context("cannot print the report")?;
         Ok(report.passed)

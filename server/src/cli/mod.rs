@@ -5,6 +5,8 @@ mod bot;
 #[cfg(feature = "bots")]
 mod linda;
 mod logs;
+#[cfg(feature = "bots")]
+mod ramp;
 mod serve;
 #[cfg(feature = "store")]
 mod store;

@@ -21,6 +21,7 @@ mod logs;
 mod order;
 mod output;
 mod pace;
+mod ramp;
 mod reconnects;
 mod settings;
 mod shutdown;

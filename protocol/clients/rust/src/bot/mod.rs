@@ -6,11 +6,14 @@
 //! 2. **Play.** Each bot beats once per [`Scenario::period`], on a schedule that nothing the server does can shift.
 //! 3. **Drain.** The beats stop, and the bots read on until [`Scenario::is_drained`].
 //! 4. **Judge.** [`Scenario::on_finish`] has the last word, and the [`Report`] lists every check.
+//!
+//! A [`Ramp`] repeats such runs to find the largest population that holds a latency target.
 
 mod context;
 mod fleet;
 mod plan;
 mod progress;
+mod ramp;
 mod report;
 mod scenario;
 mod schedule;
@@ -24,6 +27,7 @@ pub use clap;
 
 pub use context::{Context, Stamp};
 pub use plan::Plan;
+pub use ramp::{Limit, Ramp, RampReport, RampStep};
 pub use report::{Check, Percentiles, Report, Verdict};
 pub use scenario::{Scenario, SetupError};
 pub use swarm::Swarm;
