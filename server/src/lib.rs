@@ -9,6 +9,8 @@
 
 extern crate self as mapbound;
 
+#[cfg(feature = "admin")]
+mod admin;
 mod cli;
 mod config;
 mod game;
@@ -22,8 +24,9 @@ mod tally;
 pub mod testing;
 
 pub use cli::Cli;
-pub use config::{Config, ConfigError};
+pub use config::{Config, ConfigError, Live, Reloaded};
 pub use game::{Blueprint, Game};
+pub use hub::{Ban, Banned, PlayerInfo};
 #[cfg(feature = "tokens")]
 pub use login::Claims;
 pub use login::{Account, CreateError, LoginContext, Step};
@@ -36,8 +39,8 @@ pub use mapbound_scene::{
     PlayerContext, PlayerEvent, PlayerId, Players, Put, Reason, Receipt, Recipient, Replicated, Result, Rng, Save,
     Saved, Scene, SceneContext, SceneEvent, Sight, Ticket, TravelError, Tuple, TupleError, ViewSettings,
 };
-pub use runtime::Shard;
-pub use stats::{EnetStats, MapStats, Stats, StoreStats};
+pub use runtime::{Operator, Shard};
+pub use stats::{BlueprintStats, EnetStats, KeyStats, MapStats, Stats, StoreStats, ThreadStats};
 pub use {anyhow, tracing};
 
 /// What nearly every file of a game needs.

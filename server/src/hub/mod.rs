@@ -4,14 +4,17 @@
 //! It runs no game code, not even a `Drop`.
 
 mod admission;
+mod bans;
 mod claims;
 mod desks;
+mod figures;
 mod jobs;
 mod journal;
 mod letters;
 mod linda;
 mod logins;
 mod maps;
+mod orders;
 mod pace;
 mod schedule;
 mod sessions;
@@ -22,14 +25,18 @@ mod topics;
 mod travel;
 mod tuples;
 
+pub(crate) use bans::BanChange;
+pub use bans::{Ban, Banned};
+pub(crate) use figures::Detail;
 pub(crate) use maps::Tick;
+pub use orders::PlayerInfo;
 
 use crate::config::Settings;
 use crate::game::Parts;
 use crate::link::{ConnectionId, Links, Net, Owner, Port, Ready};
 use crate::login::Services;
-use crate::store::Storage;
-use crate::{Config, MapId, Reason, Result, Stats};
+use crate::store::Database;
+use crate::{Config, MapId, Reason, Result};
 use admission::Admission;
 use claims::Claims;
 use desks::Desks;
@@ -104,11 +111,30 @@ pub(crate) struct Hub<N: Net> {
     settings: Settings,
     /// When to look for stuck ticks next.
     next_watch: Duration,
+    bans: bans::Bans,
+    /// The time since 1970 at which the shard started.
+    started: Duration,
+    /// It admits nobody else.
+    draining: bool,
     stopping: bool,
 }
 
+/// Fails as [`Hub::new`] would. Scenes that are stored are made from their default.
+pub(crate) fn check(parts: Parts, config: &Config) -> Result {
+    Services::new(config)?;
+    let mut maps = Maps::new(parts.plans, config, 0, parts.has_store)?;
+    maps.poll_loads().into_iter().for_each(|(key, _)| maps.handle_load(key, None, Duration::ZERO));
+    maps.prepare()
+}
+
 impl<N: Net> Hub<N> {
-    pub(crate) fn new(net: N, parts: Parts, config: &Config, seed: u64, storage: Option<Storage>) -> Result<Self> {
+    pub(crate) fn new(
+        net: N,
+        parts: Parts,
+        config: &Config,
+        (seed, started): (u64, Duration),
+        storage: Option<Box<dyn Database>>,
+    ) -> Result<Self> {
         let mut hub = Self {
             ticks: VecDeque::new(),
             tasks: Vec::new(),
@@ -130,8 +156,12 @@ impl<N: Net> Hub<N> {
             chores: Vec::new(),
             failures_logged: LogGate::default(),
             next_watch: Duration::ZERO,
+            bans: bans::Bans::default(),
+            started,
+            draining: false,
             stopping: false,
         };
+        hub.change_bans(None, Box::new(drop));
         hub.load_first_scenes()?;
         hub.maps.prepare()?;
         Ok(hub)
@@ -152,8 +182,16 @@ impl<N: Net> Hub<N> {
         self.links.now
     }
 
+    /// The time since 1970.
+    fn wall_clock(&self) -> Duration {
+        self.started + self.now()
+    }
+
     pub(crate) fn handle_accept(&mut self, socket: N::Socket, address: IpAddr, port: Port) {
         match (self.links.accept(socket, address, port), port) {
+            (Some(id), Port::Game) if self.bans.covers(self.links.address(id), &[], self.wall_clock()) => {
+                self.links.close(id, &Reason::Banned);
+            }
             (Some(id), Port::Game) => self.logins.start(id),
             (Some(id), Port::Linda) => self.start_linda_client(id),
             (None, _) => {}
@@ -300,25 +338,6 @@ impl<N: Net> Hub<N> {
     /// A map that no scene thread has.
     pub(crate) fn resting_map(&self, id: MapId) -> Option<&Tick> {
         self.maps.slots[self.maps.find(id)?].tick.as_deref()
-    }
-
-    pub(crate) fn stats(&self) -> Stats {
-        let maps = self.maps.slots.values().map(|slot| (slot.id, slot.stats.clone())).collect();
-        let (tuples, tuple_bytes, tuple_waiters) = self.tuples.space.usage();
-        let mut stats = Stats {
-            tuples,
-            tuple_bytes,
-            tuple_waiters: tuple_waiters + self.desks.waiting(),
-            queued_logins: self.admission.queued(),
-            store: self.journal.stats(self.now()),
-            connections: self.links.len(),
-            players: self.sessions.len(),
-            jobs: self.jobs.unfinished(),
-            maps,
-            ..self.links.stats.clone()
-        };
-        self.links.net.add_to(&mut stats);
-        stats
     }
 
     /// Drops a game's value on another thread.

@@ -3,6 +3,7 @@
 mod door;
 mod enet;
 mod listeners;
+mod operator;
 mod os;
 mod pool;
 mod reactor;
@@ -10,20 +11,24 @@ mod scene_threads;
 mod sockets;
 mod stream;
 
+pub use operator::Operator;
+#[cfg(feature = "admin")]
+pub(crate) use operator::Unanswered;
+
 use crate::game::Parts;
 use crate::hub::Hub;
 use crate::{Config, Result, Stats};
 use anyhow::anyhow;
 use listeners::Listeners;
 use pool::Pool;
-use reactor::{Notice, Postbox, Reactor, WAKER};
+use reactor::{Postbox, Reactor, WAKER};
 use scene_threads::SceneThreads;
 use sockets::Sockets;
 use std::collections::BTreeMap;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 /// Descriptors for listeners, pollers, refused connections and the game's own files.
 const SPARE_DESCRIPTORS: u64 = 256;
@@ -33,8 +38,11 @@ const SPARE_DESCRIPTORS: u64 = 256;
 pub struct Shard {
     /// By scheme.
     addresses: BTreeMap<&'static str, Vec<SocketAddr>>,
-    postbox: Postbox,
+    operator: Operator,
     reactor: Option<JoinHandle<Result>>,
+    /// It answers until the reactor has ended.
+    #[cfg(feature = "admin")]
+    _admin: Option<crate::admin::Server>,
 }
 
 impl Shard {
@@ -48,10 +56,12 @@ impl Shard {
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
+        let operator = Operator::new(postbox.clone(), config, parts.announcement);
         let storage = parts.has_store.then(|| crate::store::open(config)).transpose()?;
         let store_threads = usize::from(storage.is_some());
         storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
-        let mut hub = Hub::new(sockets, parts, config, fastrand::u64(..), storage)?;
+        let mut hub =
+            Hub::new(sockets, parts, config, (fastrand::u64(..), SystemTime::UNIX_EPOCH.elapsed()?), storage)?;
         let listeners = Listeners::bind(config, files, hub.net().prompt.registry(), &postbox)?;
         listeners
             .addresses()?
@@ -71,9 +81,27 @@ impl Shard {
             ],
             shutdown_timeout: settings.shard.shutdown_timeout,
             started: Instant::now(),
+            busy: Duration::ZERO,
             give_up_at: None,
         };
-        Ok(Self { addresses, postbox, reactor: Some(spawn("reactor".into(), move || reactor.run())?) })
+        #[cfg(feature = "admin")]
+        let _admin = start_admin(config, &operator, addresses.entry("http").or_default())?;
+        Ok(Self {
+            addresses,
+            operator,
+            reactor: Some(spawn("reactor".into(), move || reactor.run())?),
+            #[cfg(feature = "admin")]
+            _admin,
+        })
+    }
+
+    /// Fails as a start would, but opens no port and no store.
+    pub(crate) fn check(parts: Parts, config: &Config) -> Result {
+        config.check_listeners(parts.has_store)?;
+        if !(config.settings.tls.listen.is_empty() && config.settings.tls.ws_listen.is_empty()) {
+            stream::Identity::load(config)?;
+        }
+        crate::hub::check(parts, config)
     }
 
     /// Where it listens, in the order of `net.listen`, with the port that was picked for each port 0.
@@ -81,7 +109,7 @@ impl Shard {
         self.addresses_of("tcp")
     }
 
-    /// The same for the listeners of any scheme: `tcp`, `tls`, `ws`, `wss`, `enet` or `linda`.
+    /// The same for the listeners of any scheme: `tcp`, `tls`, `ws`, `wss`, `enet`, `linda`, or `http` for the admin port.
     pub fn addresses_of(&self, scheme: &str) -> &[SocketAddr] {
         self.addresses.get(scheme).map_or(&[], Vec::as_slice)
     }
@@ -102,26 +130,23 @@ impl Shard {
     ///
     /// If the reactor has died.
     pub fn stats(&self) -> Stats {
-        let (reply, stats) = crossbeam_channel::bounded(1);
-        self.postbox.deliver(Notice::Stats(reply));
-        stats.recv().expect("the reactor is running")
+        self.operator.stats().expect("the reactor is running")
+    }
+
+    /// A handle for kicks, bans, announcements, reloads and drains, from any thread.
+    pub fn operator(&self) -> Operator {
+        self.operator.clone()
     }
 
     /// Runs every leave hook, saves, flushes the clients and stops. It fails, naming what is left, if that was not all
     /// done within `shard.shutdown_timeout`.
     pub fn stop(self) -> Result {
-        self.stopper()();
+        self.operator.stop();
         self.wait()
     }
 
-    /// Something that tells the shard to stop, for another thread.
-    pub(crate) fn stopper(&self) -> impl Fn() + Send + 'static {
-        let postbox = self.postbox.clone();
-        move || postbox.deliver(Notice::Stop)
-    }
-
-    /// Waits until the shard has stopped.
-    pub(crate) fn wait(mut self) -> Result {
+    /// Waits until the shard has stopped, as after a drain, and fails as [`stop`](Self::stop) does.
+    pub fn wait(mut self) -> Result {
         self.reactor.take().map_or(Ok(()), |reactor| reactor.join().map_err(|_| anyhow!("the reactor panicked"))?)
     }
 }
@@ -129,10 +154,33 @@ impl Shard {
 impl Drop for Shard {
     fn drop(&mut self) {
         if let Some(reactor) = self.reactor.take() {
-            self.stopper()();
+            self.operator.stop();
             _ = reactor.join();
         }
     }
+}
+
+#[cfg(feature = "admin")]
+fn start_admin(
+    config: &Config,
+    operator: &Operator,
+    bound: &mut Vec<SocketAddr>,
+) -> Result<Option<crate::admin::Server>> {
+    use anyhow::Context as _;
+    let (settings, mut listeners) = (&config.settings.admin, Vec::new());
+    for &address in &settings.listen {
+        let listener = sockets::listen(address).with_context(|| format!("cannot listen on {address}"))?;
+        bound.push(listener.local_addr()?);
+        listeners.push(listener.into());
+    }
+    (!listeners.is_empty())
+        .then(|| crate::admin::Server::start(listeners, settings.token.clone(), operator))
+        .transpose()
+}
+
+/// Whether a host, in lower case, is one that no web site can own.
+pub(crate) fn is_local_name(name: &str) -> bool {
+    name == "localhost" || name.ends_with(".localhost") || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
 }
 
 fn spawn<T: Send + 'static>(name: String, run: impl FnOnce() -> T + Send + 'static) -> std::io::Result<JoinHandle<T>> {

@@ -5,7 +5,7 @@ use super::listeners::{LISTENER, Listeners};
 use super::pool::Pool;
 use super::scene_threads::SceneThreads;
 use super::sockets::{self, Socket, Sockets};
-use crate::hub::{Done, Hub};
+use crate::hub::{Detail, Done, Hub};
 use crate::link::Port;
 use crate::{Result, Stats};
 use anyhow::Context as _;
@@ -25,7 +25,8 @@ pub(super) enum Notice {
     Done(Done),
     /// A client is through its handshakes.
     Enter(Box<super::door::Visitor>),
-    Stats(Sender<Stats>),
+    /// An operator's.
+    Order(Box<dyn FnOnce(&mut Reactor) + Send>),
     Stop,
 }
 
@@ -61,6 +62,8 @@ pub(super) struct Reactor {
     pub(super) pools: [Pool; 5],
     pub(super) shutdown_timeout: Duration,
     pub(super) started: Instant,
+    /// The time spent in turns.
+    pub(super) busy: Duration,
     /// Set once the shard has been told to stop.
     pub(super) give_up_at: Option<Duration>,
 }
@@ -103,10 +106,7 @@ impl Reactor {
                     self.hub.handle_accept(visitor.stream.into(), visitor.address, Port::Game);
                 }
                 Ok(Notice::Enter(_)) => {}
-                Ok(Notice::Stats(reply)) => {
-                    let failed_handshakes = self.listeners.door.as_ref().map_or(0, |door| door.failures());
-                    _ = reply.send(Stats { failed_handshakes, ..self.hub.stats() });
-                }
+                Ok(Notice::Order(order)) => order(self),
                 Ok(Notice::Stop) => self.stop(now),
                 Err(_) => break,
             }
@@ -131,6 +131,12 @@ impl Reactor {
         self.scene_threads.submit(&mut self.hub.ticks);
         self.hub.net().enet.transmit();
         self.hub.tasks.drain(..).for_each(|(pool, task)| self.pools[pool as usize].submit(task));
+        self.busy += self.started.elapsed() - now;
+    }
+
+    pub(super) fn stats(&self, detail: Detail) -> Stats {
+        let failed_handshakes = self.listeners.door.as_ref().map_or(0, |door| door.failures());
+        Stats { failed_handshakes, reactor_busy: self.busy, ..self.hub.stats(detail) }
     }
 
     fn serve_enet(&mut self) {
