@@ -4,6 +4,7 @@
 //! health check out.
 
 mod actions;
+mod dashboard;
 mod guard;
 mod metrics;
 mod routes;

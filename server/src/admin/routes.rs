@@ -1,7 +1,7 @@
 //! Turns one whole request into its response. It may block on the shard.
 
 use super::guard::{self, Need};
-use super::{Caller, actions, metrics, views};
+use super::{Caller, actions, dashboard, metrics, views};
 use crate::Operator;
 use crate::config::Secret;
 use crate::runtime::Unanswered;
@@ -13,9 +13,6 @@ use mapbound_scene::host::LogGate;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use std::time::Instant;
-
-/// The dashboard's files, by path.
-const PAGES: &[(&str, &[u8])] = &[];
 
 /// Every response has these, so that no other origin can embed it, frame it or keep a handle on its window.
 const HEADERS: [(&str, &str); 7] = [
@@ -127,7 +124,7 @@ impl Site {
 
 fn page(path: &str) -> Result<Response, Refusal> {
     let missing = || Refusal(StatusCode::NOT_FOUND, "there is nothing to read here; actions take POST".into());
-    let &(_, file) = PAGES.iter().find(|(name, _)| *name == path).ok_or_else(missing)?;
+    let &(_, file) = dashboard::FILES.iter().find(|(name, _)| *name == path).ok_or_else(missing)?;
     Ok(response(StatusCode::OK, mime_guess::from_path(path).first_raw().unwrap_or("application/octet-stream"), file))
 }
 
