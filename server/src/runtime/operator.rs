@@ -1,6 +1,7 @@
 //! The way for other threads to look at a running shard, and to give it orders.
 
 use super::reactor::{Notice, Postbox, Reactor};
+use crate::game::Parts;
 use crate::hub::{BanChange, Detail};
 use crate::protocol::frame;
 use crate::{Ban, Banned, Config, KeyStats, PlayerInfo, Reloaded, Result, Stats};
@@ -36,6 +37,7 @@ struct Inner {
     postbox: Postbox,
     config: Mutex<Config>,
     word: fn(&str) -> Vec<u8>,
+    has_store: bool,
     draining: AtomicBool,
 }
 
@@ -46,8 +48,15 @@ impl std::fmt::Debug for Operator {
 }
 
 impl Operator {
-    pub(super) fn new(postbox: Postbox, config: &Config, word: fn(&str) -> Vec<u8>) -> Self {
-        Self(Arc::new(Inner { postbox, config: Mutex::new(config.clone()), word, draining: AtomicBool::new(false) }))
+    pub(super) fn new(postbox: Postbox, config: &Config, parts: &Parts) -> Self {
+        let (word, has_store) = (parts.announcement, parts.has_store);
+        Self(Arc::new(Inner {
+            postbox,
+            config: Mutex::new(config.clone()),
+            word,
+            has_store,
+            draining: AtomicBool::new(false),
+        }))
     }
 
     /// The shard's figures.
@@ -87,18 +96,18 @@ impl Operator {
     /// Ends the sessions that `ban` covers, and refuses their logins. It replaces any ban on the same. A game with a
     /// store keeps it there; otherwise it lasts until the shard stops.
     pub fn ban(&self, ban: Ban) -> Result {
-        self.change_bans(Some(BanChange::Add(ban))).map(drop)
+        self.change_bans(BanChange::Add(ban))
     }
 
     /// Lifts a ban.
     pub fn unban(&self, on: Banned) -> Result {
         ensure!(self.bans()?.iter().any(|ban| ban.on == on), "there is no ban on {:?}", on.to_string());
-        self.change_bans(Some(BanChange::Lift(on))).map(drop)
+        self.change_bans(BanChange::Lift(on))
     }
 
     /// The bans that are in force, oldest first.
     pub fn bans(&self) -> Result<Vec<Ban>> {
-        self.change_bans(None)
+        self.call(|reactor| reactor.hub.bans())
     }
 
     /// Sends every player what [`Player::announcement`](crate::Player::announcement) makes of `text`, and tells how
@@ -128,6 +137,7 @@ impl Operator {
     /// Puts into effect the settings of `config` that can change while the shard runs. If any setting is wrong,
     /// nothing changes.
     pub fn reload(&self, config: &Config) -> Result<Reloaded> {
+        config.check_listeners(self.0.has_store)?;
         let mut running = self.0.config.lock();
         let reload = running.plan_reload(config)?;
         let (config, settings) = (config.clone(), reload.next.settings.clone());
@@ -174,10 +184,10 @@ impl Operator {
         self.stop();
     }
 
-    fn change_bans(&self, change: Option<BanChange>) -> Result<Vec<Ban>> {
-        let (reply, list) = crossbeam_channel::bounded(1);
-        self.call(|reactor| reactor.hub.change_bans(change, Box::new(move |bans| _ = reply.send(bans))))?;
-        list.recv_timeout(PATIENCE).context(Unanswered("the store has not answered; a change is made once it does"))
+    fn change_bans(&self, change: BanChange) -> Result {
+        let (reply, done) = crossbeam_channel::bounded(1);
+        self.call(|reactor| reactor.hub.change_bans(Some(change), Box::new(move || _ = reply.send(()))))?;
+        done.recv_timeout(PATIENCE).context(Unanswered("the store has not answered; a change is made once it does"))
     }
 
     fn call<T: Send + 'static>(&self, order: impl FnOnce(&mut Reactor) -> T + Send + 'static) -> Result<T> {
