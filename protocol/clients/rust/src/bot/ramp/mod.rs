@@ -72,11 +72,10 @@ impl Ramp {
 
     /// The population to try after these steps, unless the search is over.
     fn next(self, steps: &[RampStep]) -> Option<usize> {
-        let Some(first) = steps.first() else {
+        if steps.is_empty() {
             return Some(self.ceiling.div_ceil(1 << DOUBLINGS).max(FIRST_PLAYERS_MIN).min(self.ceiling));
-        };
-        // Fewer bots would do no better where not one can log in.
-        if steps.len() >= Self::STEPS_MAX || first.report.as_ref().is_some_and(|report| report.logins == 0) {
+        }
+        if steps.len() >= Self::STEPS_MAX {
             return None;
         }
         let (best, miss) = bounds(steps);

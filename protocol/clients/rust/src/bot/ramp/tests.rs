@@ -117,9 +117,12 @@ fn a_fault_that_shows_only_under_load_fails_the_ramp() {
 }
 
 #[test]
-fn a_shard_that_admits_nobody_is_tried_once() {
-    let found = search(100, |players| Report { logins: 0, ..failed(players, LOGINS, "refused") });
-    assert_eq!((found.passed, found.players, found.steps.len()), (false, 0, 1));
+fn a_refusal_that_comes_before_any_welcome_does_not_end_the_search() {
+    let found = search(900, |players| match players {
+        ..=20 => run(players, FAST),
+        _ => Report { logins: 0, ..failed(players, LOGINS, "full") },
+    });
+    assert_eq!((found.players, found.limit), (20, Limit::Check));
 }
 
 #[test]
