@@ -8,4 +8,5 @@ module.exports = [
   { files: [".ci/**/*.js", "tests/bench/**/*.js"], languageOptions: { sourceType: "commonjs" } },
   { files: ["protocol/clients/rust/js/**/*.js"], languageOptions: { globals: globals["shared-node-browser"] } },
   { files: ["bin/web/**/*.js", "tests/interop/browser/**/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["server/src/admin/dashboard/*.js"], languageOptions: { globals: globals.browser } },
 ];

@@ -37,7 +37,7 @@ function join(name, plaza) {
   return socket;
 }
 
-/** Waits until these are the texts of what matches. @param {Page} page @param {string} selector @param {string[]} texts */
+/** Waits until what matches has these texts. @param {Page} page @param {string} selector @param {string[]} texts */
 async function shows(page, selector, ...texts) {
   const wanted = JSON.stringify(texts);
   const matches = async () => JSON.stringify(await page.locator(selector).allTextContents()) === wanted;
