@@ -17,6 +17,8 @@ const [LOGIN, SAY] = [1, 2];
 /** @param {string} admin */
 async function startShard(admin) {
   process.env.MAPBOUND_ADMIN__TOKEN = TOKEN;
+  // The guests are silent, however long the checks take.
+  process.env.MAPBOUND_NET__IDLE_TIMEOUT = "1h";
   const flags = ["--listen", "127.0.0.1:0", "--linda", "127.0.0.1:0", "--admin", admin];
   const { url: printed, stop } = await serve(flags, /^(.*http:\S+\n)/s);
   const [game, linda, http] = ["tcp", "linda", "http"].map((scheme) => new URL(`${printed.match(`${scheme}:\\S+`)}`));
