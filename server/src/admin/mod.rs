@@ -5,6 +5,7 @@
 
 mod actions;
 pub(crate) mod client;
+mod dashboard;
 mod guard;
 mod metrics;
 mod routes;

@@ -57,7 +57,7 @@ impl<N: Net> Hub<N> {
 
     pub(super) fn serve_queue(&mut self) {
         while self.has_seat()
-            && !self.journal.refuses_logins()
+            && !self.journal.is_failing()
             && let Some((id, _)) = self.admission.queue.pop_front()
         {
             if self.logins.attempts.contains_key(&id)

@@ -88,6 +88,11 @@ impl Journal {
         self.next.queries.push((asker, query));
     }
 
+    /// Whether a batch has failed, and is being tried again.
+    pub(super) fn is_failing(&self) -> bool {
+        self.paused || (self.failure.is_some() && self.current.is_some())
+    }
+
     /// With no write to try again, only a login's own query can show whether the store is back.
     pub(super) fn refuses_logins(&self) -> bool {
         self.paused || (self.failure.is_some() && self.current.as_ref().is_some_and(|batch| batch.since.is_some()))

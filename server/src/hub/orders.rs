@@ -94,7 +94,7 @@ impl<N: Net> Hub<N> {
     pub(crate) fn readiness(&self) -> Result<(), &'static str> {
         match () {
             () if self.stopping || self.draining => Err("the shard is shutting down"),
-            () if self.journal.refuses_logins() => Err("the store is failing"),
+            () if self.journal.is_failing() => Err("the store is failing"),
             () => Ok(()),
         }
     }

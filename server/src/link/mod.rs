@@ -12,8 +12,8 @@ mod inbox;
 mod memory;
 mod net;
 mod packets;
-mod resume;
 mod reload;
+mod resume;
 mod send;
 
 pub(crate) use admission::household;

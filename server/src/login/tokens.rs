@@ -81,17 +81,18 @@ impl Tokens {
     }
 }
 
-/// Those that `key` is fit for. The library reads keys that it cannot use, and panics on a short Ed25519 one.
+/// Those that `key` is fit for. The library reads keys that it cannot use, and says so only by refusing every token.
 fn algorithms(key: &DecodingKey) -> Vec<Algorithm> {
     let bytes = key.try_get_as_bytes().map_or(0, <[u8]>::len);
-    let fits = |&algorithm: &Algorithm| {
-        let bytes_min = match (algorithm, key.family()) {
-            (Algorithm::HS384, _) => 48,
-            (Algorithm::HS512, _) => 64,
-            (_, AlgorithmFamily::Rsa) => RSA_BYTES_MIN,
-            _ => SECRET_BYTES_MIN,
-        };
-        bytes >= bytes_min && jsonwebtoken::crypto::verify("", b"", key, algorithm).is_ok()
+    let fits = |&algorithm: &Algorithm| match (algorithm, key.family()) {
+        (Algorithm::HS384, _) => bytes >= 48,
+        (Algorithm::HS512, _) => bytes >= 64,
+        (Algorithm::ES256, _) => bytes == 65,
+        (Algorithm::ES384, _) => bytes == 97,
+        (_, AlgorithmFamily::Hmac) => bytes >= SECRET_BYTES_MIN,
+        (_, AlgorithmFamily::Rsa) => bytes >= RSA_BYTES_MIN,
+        (_, AlgorithmFamily::Ed) => bytes == 32,
+        _ => false,
     };
     key.family().algorithms().iter().copied().filter(fits).collect()
 }
