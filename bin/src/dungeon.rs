@@ -1,10 +1,12 @@
 //! The dungeon: an instance for a few players, which caves in after a while and sends them back out.
 
 use crate::Hero;
-use crate::messages::Reply;
+use crate::land::{Land, Route, tmx};
+use crate::messages::{Reply, Request};
 use mapbound::Config;
 use mapbound::prelude::*;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The number that clients know every instance by.
@@ -27,6 +29,7 @@ impl Default for Settings {
 }
 
 struct Dungeon {
+    land: Land,
     lifetime: Duration,
     crumbling: bool,
 }
@@ -47,6 +50,41 @@ impl Scene for Dungeon {
 
     fn on_admit(&mut self, _: &mut SceneContext<Self>, _: &mut Players<Hero>, _: Party) -> Result<Admission> {
         Ok(if self.crumbling { Admission::Refuse("the dungeon is about to cave in".into()) } else { Admission::Admit })
+    }
+
+    fn on_enter(&mut self, _: &mut SceneContext<Self>, players: &mut Players<Hero>, id: PlayerId) -> Result {
+        self.land.roll.add(players, id);
+        Ok(())
+    }
+
+    fn on_message(
+        &mut self,
+        cx: &mut SceneContext<Self>,
+        players: &mut Players<Hero>,
+        player: PlayerId,
+        request: Request,
+    ) -> Result<Flow> {
+        // A client that only talks is sent no view.
+        if let Request::Look { .. } = request {
+            self.land.spawn(cx, players, player);
+        }
+        Ok(self.land.handle_request(cx, players, player, request))
+    }
+
+    fn on_tick(&mut self, cx: &mut SceneContext<Self>, _: &mut Players<Hero>) -> Result {
+        self.land.handle_tick(cx);
+        Ok(())
+    }
+
+    fn on_leave(&mut self, cx: &mut SceneContext<Self>, players: &mut Players<Hero>, leaver: Leaver<Hero>) -> Result {
+        self.land.handle_leave(cx, players, &leaver);
+        Ok(())
+    }
+}
+
+impl SceneEvent<Route> for Dungeon {
+    fn on_event(&mut self, cx: &mut SceneContext<Self>, _: &mut Players<Hero>, route: Route) -> Result {
+        self.land.handle_route(cx, route)
     }
 }
 
@@ -69,6 +107,7 @@ impl SceneEvent<Doom> for Dungeon {
 pub(crate) fn blueprint(config: &Config) -> Result<Blueprint<Hero>> {
     let settings: Settings = config.section(BLUEPRINT)?;
     let lifetime = Duration::from_secs(settings.lifetime_secs.get().into());
-    let create = move |_| Ok(Dungeon { lifetime, crumbling: false });
+    let terrain = Arc::new(tmx::parse(include_str!("../maps/dungeon.tmx"))?);
+    let create = move |_| Ok(Dungeon { land: Land::new(terrain.clone())?, lifetime, crumbling: false });
     Ok(Blueprint::new(BLUEPRINT, create).players_max(40).sleep_when_empty().exit(0))
 }

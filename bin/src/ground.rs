@@ -1,9 +1,11 @@
-//! What the maps with ground to walk on share: the figures on it, and the check on each step.
+//! What the maps with ground to walk on share: the figures on it, their names, and the check on each step.
 
 use crate::Hero;
+use crate::messages::Reply;
 use mapbound::prelude::*;
 use mapbound::protocol::Lane;
 use mapbound::{Entities, EntityId, Fields, Replicated, ViewSettings};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Chat keeps lane 0 and goes first.
@@ -35,6 +37,33 @@ impl Replicated for Figure {
     fn fields(&self, fields: &mut Fields) {
         fields.public(u8::from(self.is_npc));
         fields.public(&self.name);
+    }
+}
+
+/// A map's players, by the numbers that clients know them by.
+#[derive(Default)]
+pub(crate) struct Roll {
+    ids: BTreeMap<i32, PlayerId>,
+    numbers: BTreeMap<PlayerId, i32>,
+}
+
+impl Roll {
+    pub(crate) fn add(&mut self, players: &Players<Hero>, id: PlayerId) {
+        self.ids.insert(players[id].number, id);
+        self.numbers.insert(id, players[id].number);
+    }
+
+    pub(crate) fn remove(&mut self, id: PlayerId) {
+        if let Some(number) = self.numbers.remove(&id) {
+            self.ids.remove(&number);
+        }
+    }
+
+    /// Handles a WHO.
+    pub(crate) fn answer(&self, cx: &mut Context<Hero>, players: &Players<Hero>, asker: PlayerId, number: i32) {
+        if let Some(hero) = self.ids.get(&number).and_then(|&id| players.get(id)) {
+            cx.send(asker, Reply::Named { number, name: hero.name.as_str().into() });
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use mapbound::prelude::*;
 #[derive(Debug)]
 pub struct Hero {
     /// What other clients know this player by.
-    number: i32,
+    pub(crate) number: i32,
     pub(crate) name: Name,
     /// The last map that was not an instance.
     home: MapId,
@@ -78,8 +78,8 @@ impl Player for Hero {
             Request::Match => self.seeker.join(cx),
             Request::Unmatch => self.seeker.withdraw(cx),
             Request::Rate { bytes_per_sec } => cx.set_rate(me, (bytes_per_sec > 0).then_some(bytes_per_sec as usize)),
-            // They were meant for the map that this player has just left.
-            Request::Move { .. } | Request::Appear { .. } => {}
+            // They were meant for a map with ground, which this player may have just left.
+            Request::Move { .. } | Request::Appear { .. } | Request::Look { .. } | Request::Who { .. } => {}
             Request::Login { .. } | Request::Token { .. } => cx.kick(me, "you are logged in already"),
         }
         Ok(())

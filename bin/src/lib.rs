@@ -6,12 +6,14 @@ mod dungeon;
 mod field;
 mod ground;
 mod hero;
+mod land;
 mod login;
 mod matchmaking;
 pub mod messages;
 mod plaza;
 mod purse;
 mod steppe;
+mod web;
 
 pub use hero::Hero;
 pub use purse::Purse;
@@ -22,7 +24,7 @@ use std::process::ExitCode;
 
 /// The demo game, with its settings from `config`.
 pub fn game(config: &Config) -> Result<Game<Hero>> {
-    Ok(Game::new(login::login())
+    Ok(web::add_page(Game::new(login::login()))?
         .with_store()
         .lane(Lane(0), 1, 20)
         .lane(ground::VIEW_LANE, 0, 60)
@@ -41,6 +43,7 @@ pub fn main() -> ExitCode {
         .listen("ws.listen", "127.0.0.1:7080")
         .listen("enet.listen", "127.0.0.1:7000")
         .flag("plazas", "N", "game.plaza.count", "Opens plaza maps 0 to N-1 (default 4)")
+        .bots::<bots::Wander>("wander")
         .bots::<bots::Broadcast>("broadcast")
         .bots::<bots::Travel>("travel")
         .bots::<bots::Crowd>("crowd")

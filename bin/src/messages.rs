@@ -89,6 +89,19 @@ pub enum Request<'a> {
         /// A JWT.
         token: Cow<'a, str>,
     },
+    /// Asks what a block of the ground is like. The answer, on a map that has ground, is [`Reply::Chart`]. In the
+    /// dungeon a player neither sees nor is seen until it has looked.
+    #[message(op = 27)]
+    Look {
+        /// Its column and row, counted in blocks.
+        block: [u8; 2],
+    },
+    /// Asks who has a number. The answer, on a map that has ground and that player, is [`Reply::Named`].
+    #[message(op = 28)]
+    Who {
+        /// As in [`Reply::Said`].
+        number: i32,
+    },
 }
 
 /// What the server sends.
@@ -142,4 +155,34 @@ pub enum Reply<'a> {
         /// Its place in the queue, counted from 1.
         place: u32,
     },
+    /// A block of the ground.
+    #[message(op = 112)]
+    Chart(Chart),
+    /// A player on this map.
+    #[message(op = 113)]
+    Named {
+        /// Its number.
+        number: i32,
+        /// Its name.
+        name: Cow<'a, str>,
+    },
+}
+
+/// A square of [`Chart::SIDE`] tiles a side.
+#[derive(Debug, PartialEq, Encode, Decode)]
+pub struct Chart {
+    /// The columns and rows of the whole map.
+    pub size: [u16; 2],
+    /// As in [`Request::Look`].
+    pub block: [u8; 2],
+    /// Row by row: 0 grass, 1 flowers, 2 road or 3 floor, which can be walked on; or 4 wall, 5 tree or 6 water.
+    /// Beyond the map's edge is wall.
+    pub tiles: Vec<u8>,
+    /// The index in `tiles` of each portal tile, and the map that it leads to.
+    pub portals: Vec<(u16, i32)>,
+}
+
+impl Chart {
+    /// The tiles along a block's side.
+    pub const SIDE: i32 = 32;
 }

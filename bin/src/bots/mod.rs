@@ -8,7 +8,9 @@ mod roster;
 mod tests;
 mod travel;
 mod volume;
+mod wander;
 
 pub use broadcast::{Broadcast, BroadcastBot, BroadcastFlags};
 pub use crowd::{Crowd, CrowdBot, CrowdFlags};
 pub use travel::{Travel, TravelBot, TravelFlags};
+pub use wander::{Wander, WanderBot};

@@ -1,5 +1,6 @@
 //! The demo's field, in the test kit, as a client's mirror sees it.
 
+mod charts;
 mod files;
 mod npcs;
 mod support;

@@ -3,7 +3,7 @@
 use mapbound::protocol::view::{Change, Entity, Mirror};
 use mapbound::testing::{Client, Sim};
 use mapbound::{Config, Result};
-use mapbound_cli::messages::{Reply, Request};
+use mapbound_cli::messages::{Chart, Reply, Request};
 use std::time::Duration;
 
 pub const FIELD: i32 = 100_000;
@@ -88,6 +88,7 @@ pub struct Visitor {
     pub news: Vec<String>,
     /// Each place that an NPC was seen in, with the tick.
     pub trail: Vec<(u32, [f32; 2])>,
+    pub charts: Vec<Chart>,
     moves: u32,
 }
 
@@ -97,7 +98,14 @@ impl Visitor {
         let client = sim.connect();
         sim.send(client, Request::Login { map: FIELD, name: name.into(), password: None });
         assert!(matches!(sim.recv(client), Reply::Welcome { map: FIELD, .. }));
-        let mut visitor = Self { client, mirror: Mirror::default(), news: Vec::new(), trail: Vec::new(), moves: 0 };
+        let mut visitor = Self {
+            client,
+            mirror: Mirror::default(),
+            news: Vec::new(),
+            trail: Vec::new(),
+            charts: Vec::new(),
+            moves: 0,
+        };
         visitor.watch(sim, SECOND / 5);
         visitor
     }
@@ -115,6 +123,7 @@ impl Visitor {
                 Reply::View(view) => self.mirror.apply(view.0, note).unwrap(),
                 Reply::Welcome { map, .. } => self.news.push(map.to_string()),
                 Reply::Refused(reason) => self.news.push(reason.into()),
+                Reply::Chart(chart) => self.charts.push(chart),
                 other => panic!("heard {other:?}"),
             }
         }

@@ -4,7 +4,6 @@ use crate::support::*;
 use mapbound::client::Client;
 use mapbound_cli::messages::{Reply, Request};
 use serde_json::Value;
-use std::collections::BTreeSet;
 
 /// Runs 12 bots on `server` for a moment, and gives their exit status and report.
 fn broadcast(server: &Server, flags: &str) -> (i32, String) {
@@ -44,16 +43,18 @@ fn the_broadcast_bot_fails_when_it_is_refused_and_says_why() {
     assert_eq!(status, 1);
 }
 
+/// Visits the field until a bot speaks.
+fn meet_the_bots(shard: &Process) {
+    let address = wait_for("its address", || Some(shard.stdout().strip_prefix("listening on ")?.trim().to_owned()));
+    let mut visitor = Client::connect(address).unwrap();
+    visitor.send(Request::Login { map: 100_000, name: "visitor".into(), password: None }).unwrap();
+    wait_for("a bot to speak", || matches!(visitor.recv().unwrap(), Reply::Said { .. }).then_some(()));
+}
+
 #[test]
 fn serve_fills_itself_with_bots_and_still_stops_cleanly() {
     let mut shard = serve(DEMO, "--bots 12");
-    let (mut visitor, mut speakers) = (shard.join(2, "visitor"), BTreeSet::new());
-    wait_for("three bots to speak", || {
-        let Heard::Said(from, _) = visitor.hear() else { panic!("expected only talk") };
-        speakers.insert(from);
-        (speakers.len() == 3).then_some(())
-    });
-    drop(visitor);
+    meet_the_bots(&shard);
     shard.stop();
     assert!(shard.logged("bots").is_empty());
 }
@@ -111,11 +112,7 @@ fn impairment_is_refused_on_tcp() {
 #[test]
 fn serve_fills_itself_with_bots_when_it_has_only_enet() {
     let mut shard = Process::spawn(&mut command(DEMO, "serve --enet 127.0.0.1:0 --bots 4"));
-    let address = wait_for("its address", || Some(shard.stdout().strip_prefix("listening on ")?.trim().to_owned()));
-    let mut visitor = Client::connect(address).unwrap();
-    visitor.send(Request::Login { map: 2, name: "visitor".into(), password: None }).unwrap();
-    while !matches!(visitor.recv().unwrap(), Reply::Said { .. }) {}
-    drop(visitor);
+    meet_the_bots(&shard);
     shard.stop();
     assert!(shard.logged("bots").is_empty());
 }

@@ -1,8 +1,8 @@
-//! The field's NPCs, which stroll around their homes while somebody sees them.
+//! A map's NPCs, which stroll around their homes while somebody sees them.
 //!
 //! One that nobody sees costs nothing. One that is seen awaits at most one search on the job pool.
 
-use super::Field;
+use super::LandScene;
 use super::terrain::{Terrain, Tile};
 use crate::ground::Figure;
 use mapbound::anyhow::Context as _;
@@ -40,13 +40,13 @@ enum Errand {
 }
 
 impl Errand {
-    fn rest(cx: &mut SceneContext<Field>) -> Self {
+    fn rest(cx: &mut SceneContext<impl LandScene>) -> Self {
         Self::Resting { until: cx.now() + Duration::from_millis(cx.rng().u64(REST_MILLIS)) }
     }
 }
 
 /// A search has ended.
-pub(super) struct Route {
+pub(crate) struct Route {
     npc: EntityId,
     path: Result<Option<Vec<Tile>>>,
 }
@@ -57,7 +57,7 @@ impl Npcs {
         Self { homes: terrain.npcs.iter().map(spawn).collect(), terrain, watched: BTreeMap::new() }
     }
 
-    pub(super) fn handle_sight(&mut self, cx: &mut SceneContext<Field>, sight: Sight) {
+    pub(super) fn handle_sight(&mut self, cx: &mut SceneContext<impl LandScene>, sight: Sight) {
         match sight {
             Sight::Watched(id) if self.homes.contains_key(&id) => _ = self.watched.insert(id, Errand::rest(cx)),
             Sight::Unwatched(id) => {
@@ -70,7 +70,7 @@ impl Npcs {
         }
     }
 
-    pub(super) fn handle_tick(&mut self, cx: &mut SceneContext<Field>, figures: &mut Entities<Figure>) {
+    pub(super) fn handle_tick(&mut self, cx: &mut SceneContext<impl LandScene>, figures: &mut Entities<Figure>) {
         let stride = SPEED * cx.dt().min(STRIDE_MAX).as_secs_f32();
         for (&npc, errand) in &mut self.watched {
             let at = figures.position(npc).expect("NPCs are never despawned");
@@ -93,7 +93,7 @@ impl Npcs {
     }
 
     /// After a search that failed or found nothing, the NPC rests and then tries another goal.
-    pub(super) fn handle_route(&mut self, cx: &mut SceneContext<Field>, Route { npc, path }: Route) -> Result {
+    pub(super) fn handle_route(&mut self, cx: &mut SceneContext<impl LandScene>, Route { npc, path }: Route) -> Result {
         let Some(errand) = self.watched.get_mut(&npc) else { return Ok(()) };
         *errand = Errand::rest(cx);
         if let Some(path) = path.context("an NPC's search for a path failed")? {

@@ -1,4 +1,4 @@
-//! Where a Tiled object lies on the field's tiles, whatever its shape and rotation.
+//! Where a Tiled object lies on a map's tiles, whatever its shape and rotation.
 
 use super::terrain::{TILE_UNITS, Tile};
 use std::f32::consts::TAU;

@@ -1,7 +1,7 @@
-//! Reads the field's terrain from a Tiled map, once, as the shard starts.
+//! Reads the terrain from a Tiled map, once, as the shard starts.
 
 use super::outline::Outline;
-use super::terrain::{Terrain, Tile};
+use super::terrain::{Cover, Terrain, Tile};
 use mapbound::anyhow::{Context as _, anyhow};
 use mapbound::prelude::*;
 use std::cell::Cell;
@@ -9,19 +9,19 @@ use std::io::{self, Cursor};
 use std::path::Path;
 use std::sync::Once;
 use std::{fs, panic};
-use tiled::{Layer, Loader, Map, Object, Orientation, Properties, PropertyValue, TileLayer};
-
-const BUILT_IN: &str = include_str!("../../maps/field.tmx");
+use tiled::{Layer, LayerTile, Loader, Map, Object, Orientation, Properties, PropertyValue, TileLayer};
 
 /// The most columns, and the most rows.
 const SIDE_MAX: u32 = 4096;
 
-/// The map in `file`, or else the built-in one.
-pub(super) fn load(file: Option<&Path>) -> Result<Terrain> {
-    let path = file.unwrap_or(Path::new("field.tmx"));
-    let read = |path: &Path| file.map_or_else(|| Ok(BUILT_IN.to_owned()), |_| read_xml(path)).map(Cursor::new);
-    let map = Loader::with_reader(read).load_tmx_map(path).map_err(explain);
-    map.and_then(|map| terrain(&map)).map_err(|error| anyhow!("`game.field.map`: {}: {error:#}", path.display()))
+/// The map in a file.
+pub(crate) fn load(path: &Path) -> Result<Terrain> {
+    terrain(&Loader::with_reader(|path: &Path| read_xml(path).map(Cursor::new)).load_tmx_map(path).map_err(explain)?)
+}
+
+/// A map that refers to no other file.
+pub(crate) fn parse(text: &'static str) -> Result<Terrain> {
+    terrain(&Loader::with_reader(|_: &Path| io::Result::Ok(Cursor::new(text))).load_tmx_map("map.tmx")?)
 }
 
 /// The messages of `tiled` hold their causes already, but some do not say what was being read.
@@ -114,17 +114,43 @@ impl<'a> Layers<'a> {
 
 fn walls(map: &Map, layers: &Layers) -> Result<Terrain> {
     let mut walls = Vec::new();
-    for (layer, [x, y]) in layers.named("walls") {
+    for (layer, offset) in layers.named("walls") {
         let name = &layer.name;
         let tiles = layer.as_tile_layer().with_context(|| format!("layer {name:?} must be a tile layer"))?;
         ensure!(is_whole(map, &tiles), "layer {name:?} does not hold the map's {} by {} tiles", map.width, map.height);
-        walls.push((tiles, [x / map.tile_width as f32, y / map.tile_height as f32].map(|tiles| tiles.round() as i32)));
+        walls.push(Sheet::new(map, tiles, offset));
     }
     let names: Vec<_> = layers.0.iter().map(|(layer, _)| &layer.name).collect();
     ensure!(!walls.is_empty(), "the map needs a tile layer named \"walls\", even if it is empty; it has {names:?}");
-    Ok(Terrain::new(map.width.cast_signed(), map.height.cast_signed(), |Tile(column, row)| {
-        walls.iter().any(|(tiles, [x, y])| tiles.get_tile(column.saturating_sub(*x), row.saturating_sub(*y)).is_some())
+    // The ground is only for looks, so a layer that cannot be used is no fault.
+    let ground = layers.named("ground").filter_map(|(layer, offset)| Some((layer.as_tile_layer()?, offset)));
+    let ground: Vec<_> = ground.filter(|it| is_whole(map, &it.0)).map(|it| Sheet::new(map, it.0, it.1)).collect();
+    let top = |sheets: &[Sheet], tile, plain| Some(cover(sheets.iter().rev().find_map(|it| it.get(tile))?, plain));
+    Ok(Terrain::new(map.width.cast_signed(), map.height.cast_signed(), |tile| {
+        top(&walls, tile, Cover::Wall).or_else(|| top(&ground, tile, Cover::Grass)).unwrap_or(Cover::Grass)
     }))
+}
+
+/// A tile layer, and its offset in whole tiles.
+struct Sheet<'a>(TileLayer<'a>, [i32; 2]);
+
+impl<'a> Sheet<'a> {
+    fn new(map: &Map, tiles: TileLayer<'a>, [x, y]: [f32; 2]) -> Self {
+        Self(tiles, [x / map.tile_width as f32, y / map.tile_height as f32].map(|tiles| tiles.round() as i32))
+    }
+
+    fn get(&self, Tile(column, row): Tile) -> Option<LayerTile<'a>> {
+        self.0.get_tile(column.saturating_sub(self.1[0]), row.saturating_sub(self.1[1]))
+    }
+}
+
+/// What a tile's class says that it is, unless that differs from `plain` in whether it blocks.
+fn cover(tile: LayerTile, plain: Cover) -> Cover {
+    let named = tile.get_tile().and_then(|tile| {
+        let class = tile.user_type.as_deref()?.trim();
+        Cover::ALL.into_iter().find(|(_, name)| name.eq_ignore_ascii_case(class))
+    });
+    named.map(|(cover, _)| cover).filter(|cover| cover.blocks() == plain.blocks()).unwrap_or(plain)
 }
 
 /// `tiled` neither checks nor tells how many tiles it has read, and panics when asked for one that was missing. So

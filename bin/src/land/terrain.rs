@@ -1,11 +1,12 @@
-//! What the field is made of, and where one can walk on it. It never changes, so the scene and its jobs share it.
+//! What a map is made of, and where one can walk on it. It never changes, so the scene and its jobs share it.
 
+use crate::messages::Chart;
 use pathfinding::prelude::astar;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 /// A tile's side in units, whatever its size in pixels.
-pub(super) const TILE_UNITS: f32 = 8.0;
+pub(crate) const TILE_UNITS: f32 = 8.0;
 
 /// Coming this near to a tile is touching it, so that rounding opens no gap between two walls' corners.
 const TOUCH_UNITS: f64 = 1e-6;
@@ -19,16 +20,26 @@ const DIAGONAL: u32 = 14;
 
 /// A column and a row, from the top left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Tile(pub i32, pub i32);
+pub(crate) struct Tile(pub i32, pub i32);
 
 impl Tile {
-    pub(super) fn at(point: [f32; 2]) -> Self {
+    pub(crate) fn at(point: [f32; 2]) -> Self {
         let [column, row] = point.map(|axis| (axis / TILE_UNITS).floor() as i32);
         Self(column, row)
     }
 
-    pub(super) fn center(self) -> [f32; 2] {
+    pub(crate) fn center(self) -> [f32; 2] {
         [self.0, self.1].map(|axis| (axis as f32 + 0.5) * TILE_UNITS)
+    }
+
+    /// The block of the chart that it is in. One that is off the map gives the nearest block.
+    pub(crate) fn block(self) -> [u8; 2] {
+        [self.0, self.1].map(|axis| (axis / Chart::SIDE).clamp(0, u8::MAX.into()) as u8)
+    }
+
+    fn in_block(block: [u8; 2], index: i32) -> Self {
+        let [left, top] = block.map(|axis| i32::from(axis) * Chart::SIDE);
+        Self(left + index % Chart::SIDE, top + index / Chart::SIDE)
     }
 
     /// The cost of the way to `other` over open ground.
@@ -38,47 +49,105 @@ impl Tile {
     }
 }
 
-pub(super) struct Terrain {
+/// What lies on a tile, numbered as in a [`Chart`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Cover {
+    Grass,
+    Flowers,
+    Road,
+    Floor,
+    Wall,
+    Tree,
+    Water,
+}
+
+impl Cover {
+    /// Each with the class that stands for it in a tileset.
+    pub(crate) const ALL: [(Self, &str); 7] = [
+        (Self::Grass, "grass"),
+        (Self::Flowers, "flowers"),
+        (Self::Road, "road"),
+        (Self::Floor, "floor"),
+        (Self::Wall, "wall"),
+        (Self::Tree, "tree"),
+        (Self::Water, "water"),
+    ];
+
+    pub(crate) fn blocks(self) -> bool {
+        matches!(self, Self::Wall | Self::Tree | Self::Water)
+    }
+}
+
+pub(crate) struct Terrain {
     columns: i32,
     rows: i32,
-    walls: Vec<bool>,
+    covers: Vec<Cover>,
     /// The map that each portal tile leads to.
-    pub(super) portals: BTreeMap<Tile, i32>,
-    pub(super) spawns: Vec<Tile>,
+    pub(crate) portals: BTreeMap<Tile, i32>,
+    pub(crate) spawns: Vec<Tile>,
     /// Each NPC's name and home.
-    pub(super) npcs: Vec<(String, Tile)>,
+    pub(crate) npcs: Vec<(String, Tile)>,
 }
 
 impl Terrain {
-    /// Ground with nothing on it but walls.
-    pub(super) fn new(columns: i32, rows: i32, is_wall: impl Fn(Tile) -> bool) -> Self {
-        let walls = (0..rows).flat_map(|row| (0..columns).map(move |column| Tile(column, row))).map(is_wall).collect();
-        Self { columns, rows, walls, portals: BTreeMap::new(), spawns: Vec::new(), npcs: Vec::new() }
+    /// Ground with no portals, spawn points or NPCs.
+    pub(crate) fn new(columns: i32, rows: i32, cover: impl Fn(Tile) -> Cover) -> Self {
+        let covers = (0..rows).flat_map(|row| (0..columns).map(move |column| Tile(column, row))).map(cover).collect();
+        Self { columns, rows, covers, portals: BTreeMap::new(), spawns: Vec::new(), npcs: Vec::new() }
     }
 
     /// The bottom right tile.
-    pub(super) fn last_tile(&self) -> Tile {
+    pub(crate) fn last_tile(&self) -> Tile {
         Tile(self.columns - 1, self.rows - 1)
     }
 
-    /// Everything beyond the map's edge is wall.
-    pub(super) fn is_wall(&self, Tile(column, row): Tile) -> bool {
+    fn index(&self, Tile(column, row): Tile) -> Option<usize> {
         let is_inside = (0..self.columns).contains(&column) && (0..self.rows).contains(&row);
-        !is_inside || self.walls[(row * self.columns + column) as usize]
+        is_inside.then(|| (row * self.columns + column) as usize)
+    }
+
+    /// Everything beyond the map's edge is wall.
+    fn cover(&self, tile: Tile) -> Cover {
+        self.index(tile).map_or(Cover::Wall, |index| self.covers[index])
+    }
+
+    pub(crate) fn is_wall(&self, tile: Tile) -> bool {
+        self.cover(tile).blocks()
+    }
+
+    /// One block, as a client is told of it.
+    pub(crate) fn chart(&self, block: [u8; 2]) -> Chart {
+        let tiles = (0..Chart::SIDE * Chart::SIDE).map(|index| Tile::in_block(block, index));
+        Chart {
+            size: [self.columns as u16, self.rows as u16],
+            block,
+            tiles: tiles.clone().map(|tile| self.cover(tile) as u8).collect(),
+            portals: (0..).zip(tiles).filter_map(|(index, tile)| Some((index, *self.portals.get(&tile)?))).collect(),
+        }
+    }
+
+    /// Takes in a block, as a client does.
+    pub(crate) fn learn(&mut self, chart: &Chart) {
+        for (index, &code) in (0..).zip(&chart.tiles) {
+            if let Some(index) = self.index(Tile::in_block(chart.block, index)) {
+                self.covers[index] = Cover::ALL.get(usize::from(code)).map_or(Cover::Wall, |&(cover, _)| cover);
+            }
+        }
+        self.portals.extend(chart.portals.iter().map(|&(index, map)| (Tile::in_block(chart.block, index.into()), map)));
     }
 
     /// Whether it is neither wall nor portal.
-    pub(super) fn is_open(&self, tile: Tile) -> bool {
+    pub(crate) fn is_open(&self, tile: Tile) -> bool {
         !self.is_wall(tile) && !self.portals.contains_key(&tile)
     }
 
     /// Whether a step touches no wall, not even at a corner.
-    pub(super) fn is_clear(&self, from: [f32; 2], to: [f32; 2]) -> bool {
+    pub(crate) fn is_clear(&self, from: [f32; 2], to: [f32; 2]) -> bool {
         !touched(from, to).any(|tile| self.is_wall(tile))
     }
 
     /// The map behind the first portal that a step touches, other than one that it starts in.
-    pub(super) fn portal_entered(&self, from: [f32; 2], to: [f32; 2]) -> Option<i32> {
+    pub(crate) fn portal_entered(&self, from: [f32; 2], to: [f32; 2]) -> Option<i32> {
         let portal = |tile| Some((tile, *self.portals.get(&tile)?));
         let starts_in = |map| touched(from, from).filter_map(portal).any(|(_, it)| it == map);
         let entered = touched(from, to).filter_map(portal).filter(|&(_, map)| !starts_in(map));
@@ -86,7 +155,7 @@ impl Terrain {
     }
 
     /// The shortest way over open tiles, both ends included, if a bounded search finds one.
-    pub(super) fn path(&self, from: Tile, to: Tile) -> Option<Vec<Tile>> {
+    pub(crate) fn path(&self, from: Tile, to: Tile) -> Option<Vec<Tile>> {
         let mut searched = 0;
         let steps = |&tile: &Tile| {
             searched += 1;
@@ -151,7 +220,8 @@ mod tests {
 
     #[test]
     fn a_search_takes_a_short_detour_and_gives_up_on_a_long_one() {
-        let path = |gap| Terrain::new(100, 100, |tile| tile.0 == 50 && tile.1 != gap).path(Tile(49, 0), Tile(51, 0));
+        let cover = |gap| move |tile: Tile| if tile.0 == 50 && tile.1 != gap { Cover::Wall } else { Cover::Grass };
+        let path = |gap| Terrain::new(100, 100, cover(gap)).path(Tile(49, 0), Tile(51, 0));
         assert_eq!(path(1).unwrap(), [Tile(49, 0), Tile(49, 1), Tile(50, 1), Tile(51, 1), Tile(51, 0)]);
         assert_eq!(path(99), None);
     }
