@@ -1,21 +1,27 @@
 //! The command line that every game's binary shares.
 
+mod bindings;
 #[cfg(feature = "bots")]
 mod bot;
 #[cfg(feature = "bots")]
 mod linda;
 mod logs;
 mod serve;
+#[cfg(feature = "store")]
+mod store;
 
 use crate::game::Parts;
+use crate::protocol::schema::Bindings;
 use crate::{Config, Game, Player, Result, Shard};
 use clap::{ArgMatches, Command};
 use logs::Logs;
 use serve::Flag;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::io::Write;
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// The command line of a game that has settings, flags or bots of its own. Otherwise [`Game::main`] is enough.
 ///
@@ -45,6 +51,7 @@ use std::process::ExitCode;
 pub struct Cli {
     game: Option<Build>,
     version: Option<&'static str>,
+    bindings: Option<Bindings>,
     flags: Vec<Flag>,
     usual_listeners: Vec<(&'static str, &'static str)>,
     #[cfg(feature = "bots")]
@@ -59,6 +66,7 @@ impl Cli {
         Self {
             game: Some(Box::new(|config| Ok(game(config)?.parts))),
             version: None,
+            bindings: None,
             flags: serve::built_in_flags(),
             usual_listeners: Vec::new(),
             #[cfg(feature = "bots")]
@@ -69,6 +77,12 @@ impl Cli {
     /// Adds `--version`.
     pub fn version(mut self, version: &'static str) -> Self {
         self.version = Some(version);
+        self
+    }
+
+    /// Adds the command `bindings`, which writes these message types for the JavaScript client.
+    pub fn bindings(mut self, bindings: Bindings) -> Self {
+        self.bindings = Some(bindings);
         self
     }
 
@@ -93,11 +107,16 @@ impl Cli {
 
     /// Runs the command that the process was started with.
     pub fn main(mut self) -> ExitCode {
+        // With a handler, a write past `ulimit -f` fails as on a full disk. Without one, it kills the process.
+        _ = signal_hook::flag::register(SIGXFSZ, Arc::new(AtomicBool::new(false)));
         let outcome = match self.command().get_matches().subcommand() {
             #[cfg(feature = "bots")]
             Some(("bot", matches)) => self.scenarios.run(matches),
             #[cfg(feature = "bots")]
             Some(("linda", matches)) => return linda::run(matches),
+            #[cfg(feature = "store")]
+            Some(("store", matches)) => store::run(matches).map(|()| true),
+            Some(("bindings", matches)) => bindings::run(&self.bindings.unwrap_or_default(), matches),
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
         };
@@ -109,6 +128,9 @@ impl Cli {
         let root =
             Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
         let root = root.subcommand(serve::command(&self.flags));
+        let root = root.subcommands(self.bindings.is_some().then(bindings::command));
+        #[cfg(feature = "store")]
+        let root = root.subcommand(store::command());
         #[cfg(feature = "bots")]
         let root = root.subcommand(linda::command());
         #[cfg(feature = "bots")]

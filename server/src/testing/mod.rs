@@ -34,7 +34,7 @@ mod wire;
 
 pub use clients::Client;
 #[cfg(feature = "store")]
-pub use disk::{Disk, DiskFault};
+pub use disk::{Disk, DiskFault, DiskUsage};
 
 use crate::hub::{Done, Hub, Pool, Task, Tick};
 use crate::store::Storage;
@@ -71,7 +71,7 @@ pub struct Sim {
 
 enum Event {
     Tick(Box<Tick>),
-    Task(Pool, Task),
+    Task(#[cfg_attr(not(feature = "store"), expect(dead_code, reason = "only a crash asks which"))] Pool, Task),
     KeepAlive(Client),
 }
 
