@@ -175,7 +175,7 @@ pub enum Reply<'a> {
 }
 
 /// A square of [`Chart::SIDE`] tiles a side.
-#[derive(Debug, PartialEq, Encode, Decode)]
+#[derive(Debug, PartialEq, Encode, Decode, Describe)]
 pub struct Chart {
     /// The columns and rows of the whole map.
     pub size: [u16; 2],

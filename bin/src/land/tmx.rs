@@ -147,7 +147,7 @@ impl<'a> Sheet<'a> {
 /// What a tile's class says that it is, unless that differs from `plain` in whether it blocks.
 fn cover(tile: LayerTile, plain: Cover) -> Cover {
     let named = tile.get_tile().and_then(|tile| {
-        let class = tile.user_type.as_deref()?.trim();
+        let class = tile.user_type.trim();
         Cover::ALL.into_iter().find(|(_, name)| name.eq_ignore_ascii_case(class))
     });
     named.map(|(cover, _)| cover).filter(|cover| cover.blocks() == plain.blocks()).unwrap_or(plain)
