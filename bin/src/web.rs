@@ -9,8 +9,24 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &[u8])] = &files![
-    "index.html", "style.css", "icon.svg", "atlas.js", "chat.js", "dom.js", "figures.js", "hud.js", "input.js",
-    "labels.js", "main.js", "pixels.js", "places.js", "purse.js", "session.js", "stage.js", "tiles.js", "walker.js",
+    "index.html",
+    "style.css",
+    "icon.svg",
+    "atlas.js",
+    "chat.js",
+    "dom.js",
+    "figures.js",
+    "hud.js",
+    "input.js",
+    "labels.js",
+    "main.js",
+    "pixels.js",
+    "places.js",
+    "purse.js",
+    "session.js",
+    "stage.js",
+    "tiles.js",
+    "walker.js",
 ];
 
 /// A process may make the game many times, and needs them once.

@@ -11,7 +11,16 @@ const SIDE = 32;
 /** Blocks are fetched this many tiles ahead, which is farther than the screen shows. */
 const AHEAD = 24;
 const SEARCHED_MAX = 3000;
-const STEPS = [[1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [1, -1], [-1, 1], [-1, -1]];
+const STEPS = [
+  [1, 0],
+  [-1, 0],
+  [0, 1],
+  [0, -1],
+  [1, 1],
+  [1, -1],
+  [-1, 1],
+  [-1, -1],
+];
 
 /** @param {number} column @param {number} row */
 const key = (column, row) => row * 8192 + column;

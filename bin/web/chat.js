@@ -78,7 +78,8 @@ export class Chat {
     if (this.#names.size >= NAMES_MAX) this.#names.clear();
     this.#names.set(number, name);
     const isAtEnd = this.#isAtEnd();
-    for (const who of this.#log.querySelectorAll(`[data-number="${number}"]`)) sign(/** @type {HTMLElement} */ (who), name);
+    for (const who of this.#log.querySelectorAll(`[data-number="${number}"]`))
+      sign(/** @type {HTMLElement} */ (who), name);
     if (isAtEnd) this.#log.scrollTop = this.#log.scrollHeight;
   }
 

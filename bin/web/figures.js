@@ -10,8 +10,16 @@ export const FIGURE_HEIGHT = 20;
 const CROWN = ["...oooooo...", "..ohhhhhho..", ".ohhhhhhhho.", ".ohhhhhhhho."];
 const TRUNK = [".occcccccco.", "odccccccccdo", "osdccccccdso", ".oobbbbbboo.", "..oddddddo.."];
 const SIDEWAYS = [
-  ...CROWN, ".ohhhhsssso.", ".ohhhsssseo.", ".ohhssssseo.", "..ohssssso..",
-  "..occcccco..", "..occddcco..", "..occsscco..", "..obbbbbbo..", "..oddddddo..",
+  ...CROWN,
+  ".ohhhhsssso.",
+  ".ohhhssseso.",
+  ".ohhsssseso.",
+  "..ohssssso..",
+  "..occcccco..",
+  "..occddcco..",
+  "..occsscco..",
+  "..obbbbbbo..",
+  "..oddddddo..",
 ];
 const DRAWINGS = {
   down: [...CROWN, ".ohhsssshho.", ".ohsessesho.", ".ossessesso.", "..osssssso..", ...TRUNK],
@@ -42,7 +50,9 @@ export function figurePicture({ name, isNpc }, facing, pace, isDark) {
     const [colours, top] = [palette(name, isNpc && isDark), pace ? 1 : 2];
     oval(brush, "#10182844", 7, 18, 6, 2);
     for (const leg of [1, 2]) brush("#382c33", 4 * leg, 14, 2, pace === leg ? 2 : 4);
-    DRAWINGS[facing].forEach((row, y) => [...row].forEach((code, x) => brush(colours[code] ?? "#0000", x + 1, y + top)));
+    DRAWINGS[facing].forEach((row, y) =>
+      [...row].forEach((code, x) => brush(colours[code] ?? "#0000", x + 1, y + top)),
+    );
     if (!isNpc) return;
     brush(OUTLINE, 0, top + 2, 14, 3);
     brush(OUTLINE, 3, top - 1, 8, 3);

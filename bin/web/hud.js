@@ -10,7 +10,8 @@ const NEARBY_MAX = 6;
 const SAMPLES = 8;
 
 /** @param {number} bytesPerSec */
-const rate = (bytesPerSec) => (bytesPerSec < 1000 ? `${Math.round(bytesPerSec)} B/s` : `${(bytesPerSec / 1000).toFixed(1)} kB/s`);
+const rate = (bytesPerSec) =>
+  bytesPerSec < 1000 ? `${Math.round(bytesPerSec)} B/s` : `${(bytesPerSec / 1000).toFixed(1)} kB/s`;
 
 export class Hud {
   /** @type {{ now: number, down: number, up: number }[]} */
@@ -64,7 +65,10 @@ export class Hud {
     const secs = (now - first.now) / 1000 || 1;
     show("down", rate((latest.down - first.down) / secs));
     show("up", rate((latest.up - first.up) / secs));
-    show("ping", client.state === "open" && client.roundTrip !== undefined ? `${Math.round(client.roundTrip)} ms` : "–");
+    show(
+      "ping",
+      client.state === "open" && client.roundTrip !== undefined ? `${Math.round(client.roundTrip)} ms` : "–",
+    );
     show("position", walker.at?.map(Math.round).join(", ") ?? "");
     const others = session.figures(now).filter((figure) => !figure.isOwn);
     show("count", String(others.length));
@@ -74,13 +78,16 @@ export class Hud {
   /** The list holds still while it is being used. @param {import("./session.js").Figure[]} players */
   #list(players) {
     const list = byId("nearby");
-    if ((list.matches(":hover") && matchMedia("(hover: hover)").matches) || list.querySelector(":focus-visible")) return;
-    const items = players.sort((one, other) => one.name.localeCompare(other.name)).map(({ name, at }) => {
-      const [item, button] = [make("li", ""), make("button", "", name)];
-      button.title = `At ${at.map(Math.round).join(", ")}. Click to give gold.`;
-      item.append(button);
-      return item;
-    });
+    if ((list.matches(":hover") && matchMedia("(hover: hover)").matches) || list.querySelector(":focus-visible"))
+      return;
+    const items = players
+      .sort((one, other) => one.name.localeCompare(other.name))
+      .map(({ name, at }) => {
+        const [item, button] = [make("li", ""), make("button", "", name)];
+        button.title = `At ${at.map(Math.round).join(", ")}. Click to give gold.`;
+        item.append(button);
+        return item;
+      });
     list.replaceChildren(...items);
   }
 }

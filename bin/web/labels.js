@@ -53,7 +53,9 @@ export class Labels {
     context.stroke();
     context.fill();
     context.fillStyle = "#241d2b";
-    lines.forEach((line, index) => context.fillText(line, x, top + 5.5 + (index + 0.5) * LINE_HEIGHT, BUBBLE_WIDTH_MAX));
+    lines.forEach((line, index) =>
+      context.fillText(line, x, top + 5.5 + (index + 0.5) * LINE_HEIGHT, BUBBLE_WIDTH_MAX),
+    );
   }
 
   /** @param {string} text */

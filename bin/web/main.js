@@ -13,7 +13,20 @@ const HUD_EVERY_MS = 250;
 /** The shard frees a name in the tick after its player has left. */
 const NAME_FREED_MS = 400;
 
-const MOODS = ["Bold", "Brisk", "Calm", "Clever", "Jolly", "Keen", "Lucky", "Merry", "Nimble", "Quiet", "Sunny", "Swift"];
+const MOODS = [
+  "Bold",
+  "Brisk",
+  "Calm",
+  "Clever",
+  "Jolly",
+  "Keen",
+  "Lucky",
+  "Merry",
+  "Nimble",
+  "Quiet",
+  "Sunny",
+  "Swift",
+];
 const BEASTS = ["Badger", "Crane", "Finch", "Fox", "Hare", "Heron", "Lynx", "Marten", "Newt", "Otter", "Owl", "Stoat"];
 
 const canvas = /** @type {HTMLCanvasElement} */ (byId("stage"));
@@ -64,7 +77,8 @@ byId("account").addEventListener("click", () => openGate(""));
 byId("tunnel").addEventListener("click", () => session.client.cut());
 byId("home").addEventListener("click", () => session.client.send({ type: "Travel", map: FIELD }));
 // A button that was clicked would keep the focus, and take the Enter that is meant for the chat.
-for (const panel of document.querySelectorAll("nav, aside")) panel.addEventListener("mousedown", (event) => event.preventDefault());
+for (const panel of document.querySelectorAll("nav, aside"))
+  panel.addEventListener("mousedown", (event) => event.preventDefault());
 // A page that comes back from the browser's history has said goodbye already.
 addEventListener("pageshow", (event) => event.persisted && location.reload());
 

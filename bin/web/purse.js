@@ -37,7 +37,8 @@ export class Purse {
       if (reply.type === "Welcome") this.#ask();
       if (reply.type !== "Gold") return;
       const change = reply.value - (balance ?? reply.value);
-      if (change) this.#chat.notice(`Your purse is ${change > 0 ? `${gold(change)} heavier` : `${gold(-change)} lighter`}.`);
+      if (change)
+        this.#chat.notice(`Your purse is ${change > 0 ? `${gold(change)} heavier` : `${gold(-change)} lighter`}.`);
       balance = reply.value;
       show("gold", gold(balance));
     });

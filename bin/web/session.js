@@ -74,7 +74,10 @@ export class Session {
 
   /** Everyone in view, the player first and then the nearest. @param {number} now @returns {Figure[]} */
   figures(now) {
-    const { view, walker: { at: here } } = this;
+    const {
+      view,
+      walker: { at: here },
+    } = this;
     if (!here) return [];
     const figures = [...view.entities.values()].map((entity) => {
       const isOwn = entity === view.own;

@@ -90,7 +90,8 @@ export class Stage {
     for (let row = top; row <= bottom + 1; row++) {
       for (let column = left - 1; column <= right + 1; column++) {
         const [picture, cover] = [tilePicture(atlas, column, row, isDark, now), atlas.cover(column, row)];
-        if (picture) this.#context.drawImage(picture, this.#origin[0] + column * side, this.#origin[1] + row * side, side, side);
+        if (picture)
+          this.#context.drawImage(picture, this.#origin[0] + column * side, this.#origin[1] + row * side, side, side);
         if (cover === Cover.TREE || (cover === Cover.BEYOND && !isDark)) {
           const at = [(column + 0.5) * TILE + (hash(column, row) % 3) - 1, (row + 0.8) * TILE];
           trees.push({ picture: treePicture(column, row), at, alpha: 1 });
@@ -160,9 +161,9 @@ export class Stage {
     const [x, y] = this.#toCanvas(at);
     const reach = isDark ? VIEW_RADIUS + 2 * Math.sin(now / 170) : 1.3 * VIEW_RADIUS;
     const light = this.#context.createRadialGradient(x, y, 0, x, y, reach * this.#scale);
-    light.addColorStop(0, isDark ? "#ffb05038" : "#0c1c2c00");
+    light.addColorStop(0, isDark ? "#ffb05024" : "#0c1c2c00");
     light.addColorStop(isDark ? 0.4 : 0.55, isDark ? "#30182028" : "#0c1c2c00");
-    light.addColorStop(1, isDark ? "#07050fe0" : "#0c1c2c88");
+    light.addColorStop(1, isDark ? "#07050fd0" : "#0c1c2c88");
     this.#context.fillStyle = light;
     this.#context.fillRect(0, 0, this.#canvas.width, this.#canvas.height);
   }

@@ -17,15 +17,20 @@ const DAY = {
 const DARK = {
   ...DAY,
   road: ["#8c2f3d", "#7a2735", "#9c3947"],
-  floor: ["#5d5870", "#49455a", "#69647d"],
-  wall: ["#2b2839", "#45405a", "#3a364c"],
+  floor: ["#7b7590", "#655f79", "#8a849f"],
+  wall: ["#1c1a28", "#4a4266", "#332f48"],
   water: ["#2f9c7c", "#1f6e5c", "#9af5c8"],
 };
 const PETALS = ["#fff6e0", "#ffd95a", "#ff9db8", "#c9b3ff"];
 const VARIANTS = 12;
 
 /** North, south, west and east. */
-const SIDES = [[0, -1], [0, 1], [-1, 0], [1, 0]];
+const SIDES = [
+  [0, -1],
+  [0, 1],
+  [-1, 0],
+  [1, 0],
+];
 
 /** @param {number} cover */
 const isGreen = (cover) => cover <= Cover.FLOWERS || cover === Cover.TREE;
@@ -41,10 +46,21 @@ function rim(brush, colour, side, depth, from = 0, length = SIDE) {
 function fringe({ brush, roll, around, colours: { grass } }) {
   const green = around.map(isGreen);
   green.forEach((creeps, side) => {
-    for (let along = 0; creeps && along < SIDE; along += 2) rim(brush, grass[roll(4) ? 0 : 1], side, 1 + roll(2), along, 2);
+    for (let along = 0; creeps && along < SIDE; along += 2)
+      rim(brush, grass[roll(4) ? 0 : 1], side, 1 + roll(2), along, 2);
   });
-  for (const [side, beside] of [[0, 2], [0, 3], [1, 2], [1, 3]].filter((pair) => pair.every((side) => green[side]))) {
-    for (const [depth, length] of [[3, 7], [5, 5], [7, 3]]) rim(brush, grass[0], side, depth, beside === 2 ? 0 : SIDE - length, length);
+  for (const [side, beside] of [
+    [0, 2],
+    [0, 3],
+    [1, 2],
+    [1, 3],
+  ].filter((pair) => pair.every((side) => green[side]))) {
+    for (const [depth, length] of [
+      [3, 7],
+      [5, 5],
+      [7, 3],
+    ])
+      rim(brush, grass[0], side, depth, beside === 2 ? 0 : SIDE - length, length);
   }
 }
 
@@ -64,7 +80,11 @@ function flowers(job) {
   const { brush, roll, colours } = job;
   grass(job);
   const petal = PETALS[roll(PETALS.length)];
-  for (const [x, y] of [[1 + roll(3), 1 + roll(3)], [9 + roll(3), 3 + roll(3)], [4 + roll(4), 9 + roll(2)]]) {
+  for (const [x, y] of [
+    [1 + roll(3), 1 + roll(3)],
+    [9 + roll(3), 3 + roll(3)],
+    [4 + roll(4), 9 + roll(2)],
+  ]) {
     brush(colours.grass[1], x + 1, y + 3, 1, 2);
     brush(petal, x, y + 1, 3, 1);
     brush(petal, x + 1, y, 1, 3);
@@ -83,7 +103,13 @@ function road(job) {
 /** @param {Job} job */
 function floor({ brush, roll, colours: { floor } }) {
   brush(floor[1], 0, 0, SIDE, SIDE);
-  for (const [x, y] of [[0, 0], [8, 0], [-4, 8], [4, 8], [12, 8]]) {
+  for (const [x, y] of [
+    [0, 0],
+    [8, 0],
+    [-4, 8],
+    [4, 8],
+    [12, 8],
+  ]) {
     brush(floor[0], x, y, 7, 7);
     brush(floor[2], x, y, 7, y === 0 && roll(4) === 0 ? 7 : 1);
   }
@@ -151,10 +177,15 @@ export function treePicture(column, row) {
     brush("#4e3424", 10, 20, 6, 10);
     brush("#7a5235", 11, 20, 3, 9);
     for (const step of [0, 1, 2]) {
-      for (const [x, y, size] of [[13, 9, 9], [8, 16, 7], [18, 16, 7]]) {
+      for (const [x, y, size] of [
+        [13, 9, 9],
+        [8, 16, 7],
+        [18, 16, 7],
+      ]) {
         oval(brush, leaf(step), x - (step >> 1), y - (step & 2), size - [0, 1, 3][step]);
       }
     }
-    for (let spot = 0; spot < 9; spot++) brush(leaf(3), 5 + (hash(variant, spot) % 13), 4 + (hash(spot, variant) % 13), 2);
+    for (let spot = 0; spot < 9; spot++)
+      brush(leaf(3), 5 + (hash(variant, spot) % 13), 4 + (hash(spot, variant) % 13), 2);
   });
 }

@@ -45,7 +45,10 @@ export class Walker {
     const truth = expected ?? (this.#unconfirmed.length === 0 ? this.#told : [x, y]);
     if (this.at && isSame(truth, [x, y])) return;
     this.reset();
-    [this.at, this.#told] = [[x, y], [x, y]];
+    [this.at, this.#told] = [
+      [x, y],
+      [x, y],
+    ];
   }
 
   /**
@@ -63,7 +66,8 @@ export class Walker {
     }
     const [x, y] = this.at.map((axis) => Math.round(axis * STEPS_PER_UNIT) / STEPS_PER_UNIT);
     const portal = atlas.portal(...tileAt([x, y]));
-    if (isSame([x, y], this.#told) || (now - this.#sentAt < SEND_EVERY_MS && !isSame(before, this.at))) return undefined;
+    if (isSame([x, y], this.#told) || (now - this.#sentAt < SEND_EVERY_MS && !isSame(before, this.at)))
+      return undefined;
     if (portal !== undefined && portal !== atlas.portal(...tileAt(this.#told))) this.#restUntil = now + 500;
     [this.#told, this.#sentAt] = [[x, y], now];
     this.#unconfirmed.push({ number: ++this.#number, to: this.#told, sentAt: now });
@@ -84,7 +88,8 @@ export class Walker {
     if (distance === 0) return [x, y];
     const part = hasArrived ? 1 : length / distance;
     /** @param {number} x @param {number} y */
-    const fits = (x, y) => [-BODY, BODY].every((i) => [-BODY, BODY].every((j) => !atlas.blocks(...tileAt([x + i, y + j]))));
+    const fits = (x, y) =>
+      [-BODY, BODY].every((i) => [-BODY, BODY].every((j) => !atlas.blocks(...tileAt([x + i, y + j]))));
     if (fits(x + across * part, y)) x += across * part;
     if (fits(x, y + down * part)) y += down * part;
     return [x, y];

@@ -37,7 +37,7 @@ within() {
 port() { sed -n "s|^listening on $scheme://127\.0\.0\.1:\([0-9][0-9]*\)\$|\1|p" stdout; }
 has_exited() { ! kill -0 "$server" 2>/dev/null; }
 has_spoken_or_exited() { [[ -n $(port) ]] || has_exited; }
-prints_its_port() { within 30 has_spoken_or_exited && [[ -n $(port) && $(wc -l <stdout) -eq 1 ]]; }
+prints_its_port() { within 30 has_spoken_or_exited && [[ -n $(port) && $(grep -vc '^play at ' stdout) -eq 1 ]]; }
 
 exits_0_on_sigterm() {
     kill -TERM "$server" && within 10 has_exited || return 1

@@ -43,13 +43,17 @@ async function walk(page, key, selector, text) {
 }
 
 const browser = await launch();
-const yard = await serve(["--ws", "127.0.0.1:0", "--set", `game.field.map=${resolve("yard.tmx")}`, "--set", "limits.players_max=2"], LINK);
+const yard = await serve(
+  ["--ws", "127.0.0.1:0", "--set", `game.field.map=${resolve("yard.tmx")}`, "--set", "limits.players_max=2"],
+  LINK,
+);
 const tunnel = await relay(yard.url);
 const [ann, bob] = [await browser.open(tunnel.url, DESKTOP), await browser.open(yard.url, PHONE)];
 
 await check("opening the link enters the field, with no click", async () => {
   for (const page of [ann, bob]) await shows(page, "#position", "20, 4");
-  for (const [meter, text] of Object.entries({ ping: /^\d+ ms/, down: /^[1-9]/, up: /^[1-9]/ })) await shows(ann, `#${meter}`, text);
+  for (const [meter, text] of Object.entries({ ping: /^\d+ ms/, down: /^[1-9]/, up: /^[1-9]/ }))
+    await shows(ann, `#${meter}`, text);
 });
 
 await check("a password registers a name, with 1,000 gold", async () => {
@@ -93,7 +97,14 @@ await check("a cut connection shows, and then resumes with no line lost or repea
   tunnel.mend();
   await isIn(ann, "open");
   await say(ann, "back");
-  const expected = [MARKUP, "swallowed on the way down", "said to the tunnel", "swallowed on the way up", "said in the tunnel", "back"];
+  const expected = [
+    MARKUP,
+    "swallowed on the way down",
+    "said to the tunnel",
+    "swallowed on the way up",
+    "said in the tunnel",
+    "back",
+  ];
   for (const page of [ann, bob]) {
     await shows(page, "#log .text", /^back$/);
     assert.deepEqual(await lines(page), expected);
@@ -110,7 +121,10 @@ await check("a portal leads to the dungeon, which has ground to walk on", async 
 });
 
 await check("gold passes from one page to the other, and too much is refused", async () => {
-  for (const [amount, notice] of [["250", "250 gold lighter"], ["751", "Refused"]]) {
+  for (const [amount, notice] of [
+    ["250", "250 gold lighter"],
+    ["751", "Refused"],
+  ]) {
     await ann.click("#give");
     await ann.fill("#to", "bob");
     await ann.fill("#amount", amount);

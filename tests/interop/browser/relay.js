@@ -12,7 +12,10 @@ export async function relay(url) {
   /** @param {import("node:net").Socket} near */
   function join(near) {
     const far = connect(Number(new URL(url).port), "127.0.0.1");
-    for (const [from, to] of [[near, far], [far, near]]) {
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ]) {
       sockets.add(from.setNoDelay());
       from.on("data", (bytes) => waiting || to.write(bytes));
       from.on("error", () => to.destroy()).on("close", () => (sockets.delete(from), to.end()));

@@ -40,7 +40,10 @@ export async function check(promise, body) {
  */
 export async function serve(flags, ready) {
   const cwd = mkdtempSync(join(tmpdir(), "mapbound-"));
-  const shard = spawn(process.argv[2], ["serve", "--log-level", "warn", ...flags], { cwd, stdio: ["ignore", "pipe", "inherit"] });
+  const shard = spawn(process.argv[2], ["serve", "--log-level", "warn", ...flags], {
+    cwd,
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   const exited = new Promise((resolve) => shard.on("exit", resolve));
   process.on("exit", () => {
     shard.kill("SIGKILL");

@@ -43,6 +43,16 @@ fn the_broadcast_bot_fails_when_it_is_refused_and_says_why() {
     assert_eq!(status, 1);
 }
 
+#[test]
+fn the_wandering_bots_learn_the_field_and_have_every_step_taken() {
+    let server = Server::demo(&defaults(&[]));
+    let line = format!("bot wander --connect {} --players 12 --secs 2 --json", server.address());
+    let mut bots = Process::spawn(&mut command(DEMO, &line));
+    assert_eq!(bots.wait(), 0, "{}", bots.stdout());
+    let report: Value = bots.stdout().parse().unwrap();
+    assert!(report["counters"]["moves"].as_u64().unwrap() > 0, "{report}");
+}
+
 /// Visits the field until a bot speaks.
 fn meet_the_bots(shard: &Process) {
     let address = wait_for("its address", || Some(shard.stdout().strip_prefix("listening on ")?.trim().to_owned()));

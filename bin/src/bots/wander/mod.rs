@@ -26,7 +26,7 @@ const UNCONFIRMED_MAX: usize = 25;
 const ROUNDING: f32 = 1.0 / 16.0;
 
 /// Everyone hears every line, so the whole crowd says one in this many beats on average, however large it is.
-const BEATS_A_LINE: usize = 20;
+const BEATS_A_LINE: usize = 16;
 /// A bot whose name is taken tries another, up to this many in all.
 const NAMES_MAX: u8 = 4;
 
