@@ -15,6 +15,7 @@ const textOf = (bytes) => new TextDecoder().decode(bytes.subarray(0, LINE_BYTES_
 
 /** @param {HTMLElement} who @param {string} name */
 function sign(who, name) {
+  delete who.dataset.number;
   who.textContent = name;
   who.style.color = `hsl(${hueOf(name)} 80% 78%)`;
 }

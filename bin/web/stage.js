@@ -17,7 +17,7 @@ const VIEW_RADIUS = 100;
 const FADE_UNITS = 8;
 /** How much of the world the window's longer side shows. */
 const WINDOW_UNITS = 215;
-const NAMES_MAX = 30;
+const NAMES_MAX = 45;
 const PIXEL = TILE / TILE_PIXELS;
 
 export class Stage {

@@ -24,6 +24,7 @@ pages! {
     bandwidth: "docs/bandwidth.md",
     benchmarks: "docs/benchmarks.md",
     bots: "docs/bots.md",
+    browser: "docs/browser.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
     enet: "docs/enet.md",

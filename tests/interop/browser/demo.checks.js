@@ -42,6 +42,9 @@ async function walk(page, key, selector, text) {
   await page.keyboard.up(key);
 }
 
+/** Taps so many units from the player, on a phone. @param {Page} page @param {number} x @param {number} y */
+const tap = (page, x, y) => page.touchscreen.tap(PHONE.viewport.width / 2 + 4 * x, PHONE.viewport.height / 2 + 4 * y);
+
 const browser = await launch();
 const yard = await serve(
   ["--ws", "127.0.0.1:0", "--set", `game.field.map=${resolve("yard.tmx")}`, "--set", "limits.players_max=2"],
@@ -70,8 +73,7 @@ await check("a key walks up to a wall of the shard's own map, and the other page
 });
 
 await check("a tap walks round the wall, and the other page sees it", async () => {
-  // At this size a unit is 4 pixels, and the player is in the middle.
-  await bob.touchscreen.tap(PHONE.viewport.width / 2 + 24 * 4, PHONE.viewport.height / 2);
+  await tap(bob, 24, 0);
   await sees(ann, "Bob", "44, 4");
 });
 
@@ -112,12 +114,38 @@ await check("a cut connection shows, and then resumes with no line lost or repea
   await shows(ann, "#position", "30, 4");
 });
 
+await check("a player walks before the shard has heard of it, and the two agree afterwards", async () => {
+  tunnel.fade();
+  await walk(ann, "KeyS", "#position", /^30, \d\d$/);
+  await sees(bob, ANN, "30, 4");
+  tunnel.cut();
+  tunnel.mend();
+  await until("both pages to show one place", async () => {
+    const place = await ann.textContent("#position");
+    return place !== "30, 4" && (await bob.getAttribute("#nearby button", "title"))?.startsWith(`At ${place}.`);
+  });
+});
+
 await check("a portal leads to the dungeon, which has ground to walk on", async () => {
   await walk(ann, "KeyA", "#place", "The Dungeon");
   await walk(ann, "ArrowUp", "#position", /, 9\d$/);
   await shows(bob, "#count", /^0$/);
   await ann.click("#home");
   await shows(bob, "#count", /^1$/);
+});
+
+await check("a plaza has only talk, and the steppe has ground", async () => {
+  await tap(bob, 8, 0);
+  await bob.waitForSelector("#plaza");
+  await bob.tap("#home");
+  await shows(bob, "#position", "20, 4");
+  // A tap leads nowhere until the chart has come.
+  await walk(bob, "ArrowRight", "#position", "30, 4");
+  await tap(bob, 22, 16);
+  await shows(bob, "#position", "100, 100");
+  await walk(bob, "ArrowRight", "#position", /^1[1-9]\d, 100$/);
+  await bob.tap("#home");
+  await shows(bob, "#position", "20, 4");
 });
 
 await check("gold passes from one page to the other, and too much is refused", async () => {

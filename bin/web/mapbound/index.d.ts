@@ -1,2 +1,0 @@
-// The shard serves the JavaScript client from this folder.
-export * from "../../../protocol/clients/rust/js/src/index.js";
