@@ -128,10 +128,10 @@ await check("a player walks before the shard has heard of it, and the two agree 
 
 await check("a portal leads to the dungeon, which has ground to walk on", async () => {
   await walk(ann, "KeyA", "#place", "The Dungeon");
-  await walk(ann, "ArrowUp", "#position", /, 9\d$/);
-  await shows(bob, "#count", /^0$/);
+  await walk(ann, "ArrowUp", "#position", /^1\d\d, \d\d$/);
+  await bob.waitForSelector("#nearby li", { state: "detached" });
   await ann.click("#home");
-  await shows(bob, "#count", /^1$/);
+  await sees(bob, ANN, "20, 4");
 });
 
 await check("a plaza has only talk, and the steppe has ground", async () => {

@@ -40,8 +40,8 @@ pub trait Talker {
             Reply::Said { from, text } => Heard::Said(from, text.0.into()),
             Reply::Emoted { from, text } => Heard::Emoted(from, text.0.into()),
             Reply::Gold(gold) => Heard::Gold(gold),
-            other @ (Reply::View(_) | Reply::Queued { .. }) => panic!("a player on a plaza was sent {other:?}"),
             Reply::Whispered { from, text } => Heard::Whispered(from.into(), text.0.into()),
+            other => panic!("a player on a plaza was sent {other:?}"),
         }
     }
 
