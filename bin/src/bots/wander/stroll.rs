@@ -28,6 +28,11 @@ fn near(tile: Tile, reach: i32, rng: &mut Rng) -> Tile {
     Tile(tile.0 + rng.i32(-reach..=reach), tile.1 + rng.i32(-reach..=reach))
 }
 
+/// More often near than far, so that a newcomer has company.
+fn haunt(spawn: Tile, rng: &mut Rng) -> Tile {
+    near(spawn, (2 * rng.i32(3..ROAM_TILES)).min(ROAM_TILES), rng)
+}
+
 /// Whether a body can pass, and not only a point.
 fn is_roomy(terrain: &Terrain, from: [f32; 2], to: [f32; 2]) -> bool {
     [[-BERTH, -BERTH], [-BERTH, BERTH], [BERTH, -BERTH], [BERTH, BERTH]].into_iter().all(|[x, y]| {
@@ -39,7 +44,7 @@ fn is_roomy(terrain: &Terrain, from: [f32; 2], to: [f32; 2]) -> bool {
 impl Stroll {
     pub(super) fn new(at: [f32; 2], rng: &mut Rng) -> Self {
         let (spawn, stride) = (Tile::at(at), (6.5 + 3.5 * rng.f32()) * BEAT.as_secs_f32());
-        Self { at, spawn, haunt: near(spawn, ROAM_TILES, rng), stride, corners: VecDeque::new(), beats_to_rest: 0 }
+        Self { at, spawn, haunt: haunt(spawn, rng), stride, corners: VecDeque::new(), beats_to_rest: 0 }
     }
 
     /// The corners of the square in which its next leg ends.
@@ -80,7 +85,7 @@ impl Stroll {
             self.beats_to_rest = rng.u32(5..50);
         }
         if rng.u8(..12) == 0 {
-            self.haunt = near(self.spawn, ROAM_TILES, rng);
+            self.haunt = haunt(self.spawn, rng);
         }
     }
 
