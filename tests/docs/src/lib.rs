@@ -25,6 +25,7 @@ pages! {
     benchmarks: "docs/benchmarks.md",
     bots: "docs/bots.md",
     browser: "docs/browser.md",
+    client: "docs/client.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
     enet: "docs/enet.md",
@@ -34,10 +35,12 @@ pages! {
     linda_clients: "docs/linda-clients.md",
     linda: "docs/linda.md",
     maps: "docs/maps.md",
+    resume: "docs/resume.md",
     saving: "docs/saving.md",
     store: "docs/store.md",
     testing: "docs/testing.md",
     view_format: "docs/view-format.md",
+    websocket_tls: "docs/websocket-tls.md",
     wire_format: "docs/wire-format.md",
 }
 

@@ -55,7 +55,8 @@ fn the_wandering_bots_learn_the_field_and_have_every_step_taken() {
 
 /// Visits the field until a bot speaks.
 fn meet_the_bots(shard: &Process) {
-    let address = wait_for("its address", || Some(shard.stdout().strip_prefix("listening on ")?.trim().to_owned()));
+    let address =
+        wait_for("its address", || Some(shard.stdout().lines().next()?.strip_prefix("listening on ")?.to_owned()));
     let mut visitor = Client::connect(address).unwrap();
     visitor.send(Request::Login { map: 100_000, name: "visitor".into(), password: None }).unwrap();
     wait_for("a bot to speak", || matches!(visitor.recv().unwrap(), Reply::Said { .. }).then_some(()));
@@ -120,8 +121,12 @@ fn impairment_is_refused_on_tcp() {
 }
 
 #[test]
-fn serve_fills_itself_with_bots_when_it_has_only_enet() {
-    let mut shard = Process::spawn(&mut command(DEMO, "serve --enet 127.0.0.1:0 --bots 4"));
+fn serve_fills_itself_with_bots_on_whichever_cleartext_listener_it_has() {
+    ["--enet", "--ws"].into_iter().for_each(visit_bots);
+}
+
+fn visit_bots(listener: &str) {
+    let mut shard = Process::spawn(&mut command(DEMO, &format!("serve {listener} 127.0.0.1:0 --bots 4")));
     meet_the_bots(&shard);
     shard.stop();
     assert!(shard.logged("bots").is_empty());

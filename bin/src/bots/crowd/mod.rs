@@ -103,7 +103,7 @@ impl Scenario for Crowd {
             rate_limit,
             rng,
             walkers,
-            audit: Audit::new(rate_limit.is_some(), !plan.address.scheme().is_stream()),
+            audit: Audit::new(rate_limit.is_some(), !plan.address.scheme().is_stream() || plan.cut_every.is_some()),
             converged: 0.into(),
         })
     }
