@@ -25,6 +25,7 @@ pages! {
     bandwidth: "docs/bandwidth.md",
     benchmarks: "docs/benchmarks.md",
     bots: "docs/bots.md",
+    browser: "docs/browser.md",
     client: "docs/client.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",

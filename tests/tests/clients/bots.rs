@@ -5,7 +5,7 @@ use crate::support::*;
 use mapbound::client::Scheme;
 use serde_json::Value;
 
-on_every_transport!(broadcast, travel, crowd, trade);
+on_every_transport!(broadcast, travel, crowd, trade, wander);
 
 fn start(site: &Site, scheme: Scheme, flags: &str) -> Process {
     let line = format!("bot {flags} --connect {} --players 8 --secs 0.6 --timeout 15 --json", site.address(scheme));
@@ -48,6 +48,12 @@ fn crowd(scheme: Scheme) {
 fn trade(scheme: Scheme) {
     for report in pass_plain_and_cut(scheme, "trade --maps 2 --rate 30") {
         assert!(report["counters"]["audits"].as_u64() > Some(0), "{report}");
+    }
+}
+
+fn wander(scheme: Scheme) {
+    for report in pass_plain_and_cut(scheme, "wander") {
+        assert_eq!(report["logins"], 8, "{report}");
     }
 }
 

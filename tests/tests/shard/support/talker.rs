@@ -42,8 +42,8 @@ pub trait Talker {
             Reply::Emoted { from, text } => Heard::Emoted(from, text.0.into()),
             Reply::Notice(text) => Heard::Notice(text.into()),
             Reply::Gold(gold) => Heard::Gold(gold),
-            other @ (Reply::View(_) | Reply::Queued { .. }) => panic!("a player on a plaza was sent {other:?}"),
             Reply::Whispered { from, text } => Heard::Whispered(from.into(), text.0.into()),
+            other => panic!("a player on a plaza was sent {other:?}"),
         }
     }
 
