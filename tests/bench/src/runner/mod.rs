@@ -9,6 +9,7 @@ mod process;
 mod programs;
 mod report;
 mod servers;
+mod watcher;
 
 pub use benchmark::Figures;
 pub use process::Process;

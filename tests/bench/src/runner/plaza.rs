@@ -26,6 +26,7 @@ pub const PLAZAS: &[Plaza] = &[
     Plaza { name: "towns", workload: TOWNS, question: Question::Speed },
     Plaza { name: "world", workload: WORLD, question: Question::Speed },
     Plaza { name: "idle", workload: IDLE, question: Question::Footprint },
+    Plaza { name: "towns-admin", workload: TOWNS, question: Question::Watching },
     Plaza { name: "siege-except", workload: SIEGE, question: Question::SkippingTheSender },
     Plaza { name: "towns-except", workload: TOWNS, question: Question::SkippingTheSender },
     Plaza { name: "world-except", workload: WORLD, question: Question::SkippingTheSender },
@@ -50,6 +51,8 @@ pub enum Question {
     Footprint,
     /// The cost of ANNOUNCE beside SAY, on mapbound alone.
     SkippingTheSender,
+    /// The cost of metrics and an open dashboard, on mapbound alone.
+    Watching,
 }
 
 #[derive(Clone, Copy)]
@@ -64,7 +67,11 @@ impl Plaza {
     pub fn prepare(self, bench: &Bench, binaries: &mut Binaries) -> Result<Benchmark> {
         self.workload.validate()?;
         allow_connections(self.workload.players)?;
-        let able = if self.question == Question::SkippingTheSender { &[Kind::Mapbound] } else { TCP_SERVERS };
+        let able = if matches!(self.question, Question::Speed | Question::Footprint) {
+            TCP_SERVERS
+        } else {
+            &[Kind::Mapbound]
+        };
         let servers = bench.build_servers(self.name, able, Transport::Tcp, binaries)?;
         let (variants, baseline_name) = self.variants(&servers, bench, binaries);
         let columns = if self.question == Question::Footprint { FOOTPRINT_COLUMNS } else { SPEED_COLUMNS };
@@ -78,10 +85,13 @@ impl Plaza {
             run.times_the_empty_server = self.question == Question::Footprint;
             Variant { label: format!("{}{suffix}", server.label), baseline, measure: Box::new(move || run.measure()) }
         };
-        if self.question == Question::SkippingTheSender {
-            let pair = |(index, server)| {
+        if matches!(self.question, Question::SkippingTheSender | Question::Watching) {
+            let pair = |(index, server): (usize, &Server)| {
                 let plain = variant(server, &[], ", plain", 2 * index);
-                [plain, variant(server, &["--except"], ", except the sender", 2 * index)]
+                match self.question {
+                    Question::Watching => [plain, variant(&server.watched(), &[], ", watched", 2 * index)],
+                    _ => [plain, variant(server, &["--except"], ", except the sender", 2 * index)],
+                }
             };
             (servers.iter().enumerate().flat_map(pair).collect(), "plain".to_owned())
         } else {

@@ -45,10 +45,22 @@ impl Process {
 
     /// Waits for a server to print the address that it listens on, and returns the port.
     pub fn port(&mut self) -> Result<u16> {
+        self.port_of("")
+    }
+
+    /// The same for the first listener whose scheme starts with `scheme`.
+    pub fn port_of(&mut self, scheme: &str) -> Result<u16> {
         self.wait_for("print its address", START_PATIENCE, |server| {
             server.ensure_running()?;
-            let address =
-                |line: &str| line.strip_prefix("listening on ")?.split_once("://")?.1.strip_suffix('\n')?.parse().ok();
+            let address = |line: &str| {
+                line.strip_prefix("listening on ")?
+                    .strip_prefix(scheme)?
+                    .split_once("://")?
+                    .1
+                    .strip_suffix('\n')?
+                    .parse()
+                    .ok()
+            };
             Ok(server.output("stdout").split_inclusive('\n').find_map(address).map(|at: SocketAddr| at.port()))
         })
     }

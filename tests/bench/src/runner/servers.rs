@@ -52,6 +52,8 @@ pub struct Server {
     program: PathBuf,
     /// All but the last argument, which is the number of maps.
     arguments: Vec<String>,
+    /// It has an admin port, which is watched.
+    watched: bool,
 }
 
 impl Kind {
@@ -86,7 +88,19 @@ impl Kind {
 impl Server {
     fn new(label: &str, program: PathBuf, arguments: &[&str]) -> Self {
         let arguments = arguments.iter().map(|&argument| argument.to_owned()).collect();
-        Self { label: label.to_owned(), warm_up: Duration::from_secs(2), load_flags: Vec::new(), program, arguments }
+        Self {
+            label: label.to_owned(),
+            warm_up: Duration::from_secs(2),
+            load_flags: Vec::new(),
+            program,
+            arguments,
+            watched: false,
+        }
+    }
+
+    /// The same mapbound, with its metrics scraped and its dashboard open.
+    pub fn watched(&self) -> Self {
+        Self { watched: true, ..self.clone() }
     }
 
     /// A certificate, if it needs one, is made in `folder`.
@@ -126,10 +140,13 @@ impl Server {
     ) -> Result<Figures> {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).arg(maps.to_string());
+        command.args(self.watched.then(|| format!("--admin={}", peer::ADDRESS)));
         let mut server = Process::spawn(command, Some(SERVER_CORE))?;
         let port = server.port()?;
         std::thread::sleep(SETTLE);
-        let figures = Process::spawn(load(port, server.id())?, Some(LOAD_CORE))?.figures(self.warm_up + span);
+        let load = Process::spawn(load(port, server.id())?, Some(LOAD_CORE))?;
+        let play = || load.figures(self.warm_up + span);
+        let figures = if self.watched { super::watcher::watching(server.port_of("http")?, play) } else { play() };
         // A server's crash explains more than the load's complaint about it.
         server.ensure_running()?;
         figures
