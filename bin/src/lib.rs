@@ -9,6 +9,7 @@ mod hero;
 mod login;
 mod matchmaking;
 pub mod messages;
+mod new;
 mod plaza;
 mod purse;
 mod steppe;
@@ -45,5 +46,6 @@ pub fn main() -> ExitCode {
         .bots::<bots::Travel>("travel")
         .bots::<bots::Crowd>("crowd")
         .bots::<bots::Trade>("trade")
+        .subcommand("new", new::run)
         .main()
 }

@@ -38,7 +38,7 @@ pub use mapbound_scene::{
 };
 pub use runtime::Shard;
 pub use stats::{EnetStats, MapStats, Stats, StoreStats};
-pub use {anyhow, tracing};
+pub use {anyhow, clap, tracing};
 
 /// What nearly every file of a game needs.
 pub mod prelude {

@@ -51,11 +51,13 @@ pub struct Cli {
     version: Option<&'static str>,
     flags: Vec<Flag>,
     usual_listeners: Vec<(&'static str, &'static str)>,
+    subcommands: Vec<(Command, Run)>,
     #[cfg(feature = "bots")]
     scenarios: bot::Scenarios,
 }
 
 type Build = Box<dyn FnOnce(&Config) -> Result<Parts>>;
+type Run = Box<dyn Fn(&ArgMatches) -> Result>;
 
 impl Cli {
     /// `game` runs once `serve` has its config and its log.
@@ -65,6 +67,7 @@ impl Cli {
             version: None,
             flags: serve::built_in_flags(),
             usual_listeners: Vec::new(),
+            subcommands: Vec::new(),
             #[cfg(feature = "bots")]
             scenarios: bot::Scenarios::default(),
         }
@@ -88,6 +91,14 @@ impl Cli {
         self
     }
 
+    /// Adds a command of the game's own, with a name that no other has. Its arguments, and its help, are a struct that
+    /// derives [`clap::Args`] after `use mapbound::clap`. An error is printed, and makes the exit status 1.
+    pub fn subcommand<A: clap::Args>(mut self, name: &'static str, run: impl Fn(A) -> Result + 'static) -> Self {
+        let run = move |matches: &ArgMatches| run(A::from_arg_matches(matches)?);
+        self.subcommands.push((A::augment_args(Command::new(name)), Box::new(run)));
+        self
+    }
+
     /// Adds the command `bot NAME`. The first scenario is also the one that `serve --bots N` runs.
     #[cfg(feature = "bots")]
     pub fn bots<S: crate::client::bot::Scenario>(mut self, name: &'static str) -> Self {
@@ -106,6 +117,11 @@ impl Cli {
             Some(("linda", matches)) => return linda::run(matches),
             #[cfg(feature = "store")]
             Some(("store", matches)) => store::run(matches).map(|()| true),
+            Some((name, matches))
+                if let Some((_, run)) = self.subcommands.iter().find(|it| it.0.get_name() == name) =>
+            {
+                run(matches).map(|()| true)
+            }
             Some((_, matches)) => self.serve(matches),
             None => unreachable!("a command is required"),
         };
@@ -117,6 +133,7 @@ impl Cli {
         let root =
             Command::new("mapbound").version(self.version).subcommand_required(true).arg_required_else_help(true);
         let root = root.subcommand(serve::command(&self.flags));
+        let root = root.subcommands(self.subcommands.iter().map(|(command, _)| command.clone()));
         #[cfg(feature = "store")]
         let root = root.subcommand(store::command());
         #[cfg(feature = "bots")]
