@@ -41,7 +41,7 @@ impl Scenario for Miners {
             Reply::Entered { .. } => cx.logged_in(),
             Reply::Goodbye { reason } => cx.give_up(reason),
             Reply::Refused { reason } => cx.fail("answers", reason),
-            Reply::Said { .. } => {}
+            Reply::Said { .. } | Reply::Notice { .. } => {}
             Reply::Dug { found, gold } => {
                 match bot.digs.pop_front() {
                     Some(due) => cx.record_latency(due),

@@ -44,6 +44,10 @@ impl Player for Hero {
         Ok(())
     }
 
+    fn announcement(text: &str, out: &mut Farewell) {
+        out.send(Reply::Notice { text: text.into() });
+    }
+
     fn farewell(reason: &Reason, out: &mut Farewell) {
         out.send(Reply::Goodbye { reason: reason.to_string() });
     }

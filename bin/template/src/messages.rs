@@ -34,4 +34,7 @@ pub enum Reply {
     /// A request was not carried out, and play goes on.
     #[message(op = 104)]
     Refused { reason: String },
+    /// Word from the shard's operator, such as the warning before it stops.
+    #[message(op = 105)]
+    Notice { text: String },
 }

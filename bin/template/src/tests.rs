@@ -48,7 +48,9 @@ fn everyone_on_the_map_hears_what_is_said() -> Result {
 #[test]
 fn bots_play_on_real_sockets_with_the_config_file() -> Result<(), SetupError> {
     let mut config = Config::parse(include_str!("../shard.toml"))?;
+    // Port 0 is any free port, so this can run beside a shard.
     config.set("net.listen", "127.0.0.1:0")?;
+    config.set("admin.listen", "127.0.0.1:0")?;
     let shard = game(&config)?.start(&config)?;
     let report = Swarm::<Miners>::new(Plan::new(shard.addresses()[0], 10), ())?.run(Duration::from_secs(1))?;
     assert!(report.passed && report.received > 0, "{report}");
