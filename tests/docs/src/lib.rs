@@ -26,6 +26,7 @@ pages! {
     bots: "docs/bots.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
+    deployment: "docs/deployment.md",
     enet: "docs/enet.md",
     entities: "docs/entities.md",
     guide: "docs/guide.md",
