@@ -10,6 +10,7 @@ mod land;
 mod login;
 mod matchmaking;
 pub mod messages;
+mod new;
 mod plaza;
 mod purse;
 mod steppe;
@@ -50,5 +51,6 @@ pub fn main() -> ExitCode {
         .bots::<bots::Travel>("travel")
         .bots::<bots::Crowd>("crowd")
         .bots::<bots::Trade>("trade")
+        .subcommand("new", new::run)
         .main()
 }

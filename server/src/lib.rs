@@ -42,7 +42,7 @@ pub use mapbound_scene::{
 };
 pub use runtime::{Operator, Shard};
 pub use stats::{BlueprintStats, EnetStats, KeyStats, MapStats, Stats, StoreStats, ThreadStats};
-pub use {anyhow, tracing};
+pub use {anyhow, clap, tracing};
 
 /// What nearly every file of a game needs.
 pub mod prelude {

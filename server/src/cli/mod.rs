@@ -60,11 +60,13 @@ pub struct Cli {
     bindings: Option<Bindings>,
     flags: Vec<Flag>,
     usual_listeners: Vec<(&'static str, &'static str)>,
+    subcommands: Vec<(Command, Run)>,
     #[cfg(feature = "bots")]
     scenarios: bot::Scenarios,
 }
 
 type Build = Box<dyn FnOnce(&Config) -> Result<Parts>>;
+type Run = Box<dyn Fn(&ArgMatches) -> Result>;
 
 impl Cli {
     /// `game` runs once `serve` has its config and its log.
@@ -75,6 +77,7 @@ impl Cli {
             bindings: None,
             flags: serve::built_in_flags(),
             usual_listeners: Vec::new(),
+            subcommands: Vec::new(),
             #[cfg(feature = "bots")]
             scenarios: bot::Scenarios::default(),
         }
@@ -104,6 +107,14 @@ impl Cli {
         self
     }
 
+    /// Adds a command of the game's own, with a name that no other has. Its arguments, and its help, are a struct that
+    /// derives [`clap::Args`] after `use mapbound::clap`. An error is printed, and makes the exit status 1.
+    pub fn subcommand<A: clap::Args>(mut self, name: &'static str, run: impl Fn(A) -> Result + 'static) -> Self {
+        let run = move |matches: &ArgMatches| run(A::from_arg_matches(matches)?);
+        self.subcommands.push((A::augment_args(Command::new(name)), Box::new(run)));
+        self
+    }
+
     /// Adds the command `bot NAME`. The first scenario is also the one that `serve --bots N` runs.
     #[cfg(feature = "bots")]
     pub fn bots<S: crate::client::bot::Scenario>(mut self, name: &'static str) -> Self {
@@ -122,6 +133,11 @@ impl Cli {
             Some(("linda", matches)) => return linda::run(matches),
             #[cfg(feature = "store")]
             Some(("store", matches)) => store::run(matches).map(|()| true),
+            Some((name, matches))
+                if let Some((_, run)) = self.subcommands.iter().find(|it| it.0.get_name() == name) =>
+            {
+                run(matches).map(|()| true)
+            }
             #[cfg(feature = "admin")]
             Some(("admin", matches)) => {
                 self.flags = admin::flags();
@@ -145,6 +161,7 @@ impl Cli {
         let check =
             Command::new("check").about("Checks the config as `serve` would, and prints the settings in effect");
         let root = root.subcommand(serve::command(&self.flags)).subcommand(check.args(serve::arguments(&self.flags)));
+        let root = root.subcommands(self.subcommands.iter().map(|(command, _)| command.clone()));
         #[cfg(feature = "admin")]
         let root = root.subcommand(admin::command());
         let root = root.subcommands(self.bindings.is_some().then(bindings::command));

@@ -29,6 +29,7 @@ pages! {
     client: "docs/client.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
+    deployment: "docs/deployment.md",
     enet: "docs/enet.md",
     entities: "docs/entities.md",
     guide: "docs/guide.md",
