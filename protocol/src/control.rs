@@ -16,13 +16,13 @@ pub const CHANNEL: u8 = 2 * LANES as u8;
 /// The first byte of a control frame that holds one whole ordinary frame, which is not counted and never sent again.
 pub const LOOSE: u8 = 0;
 
-/// The most that any other takes, except [`Control::Close`].
+/// The most that any other takes, except [`Control::Close`] and [`Control::Redirect`].
 pub const BODY_BYTES_MAX: usize = 128;
 
 /// An end acknowledges at the latest when it has received this much more.
 pub const ACK_EVERY_BYTES: u64 = 8192;
 
-/// What a session is resumed with.
+/// What a session is resumed with, or goes on with at another shard.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Encode, Decode)]
 pub struct Token(pub [u8; 24]);
 
@@ -90,6 +90,25 @@ pub enum Control {
         label: String,
         /// A sentence for the player.
         text: String,
+    },
+    /// The session goes on at another shard. The connection closes next.
+    #[message(tag = 9)]
+    Redirect {
+        /// For [`Arrive`](Self::Arrive). It works once.
+        ticket: Token,
+        /// The count that the server has received. What follows it is for the other shard.
+        received: u64,
+        /// Where that shard listens, as in `tls://eu2.example.com:7001`.
+        addresses: Vec<String>,
+    },
+    /// A client's first frame at the shard that it was redirected to, in place of a resumable [`Hello`](Self::Hello)
+    /// and a login. The counts start again from 0.
+    #[message(tag = 10)]
+    Arrive {
+        /// [`VERSION`].
+        version: u8,
+        /// From the [`Redirect`](Self::Redirect).
+        ticket: Token,
     },
 }
 

@@ -41,7 +41,9 @@ pub use mapbound_scene::{
     Saved, Scene, SceneContext, SceneEvent, Sight, Ticket, TravelError, Tuple, TupleError, ViewSettings,
 };
 pub use runtime::{Operator, Shard};
-pub use stats::{BlueprintStats, EnetStats, KeyStats, MapStats, Stats, StoreStats, ThreadStats};
+pub use stats::{
+    BlueprintStats, ClusterStats, EnetStats, KeyStats, MapStats, ShardInfo, Stats, StoreStats, ThreadStats,
+};
 pub use {anyhow, clap, tracing};
 
 /// What nearly every file of a game needs.

@@ -47,6 +47,8 @@ pub struct Stats {
     pub hook_panics: u64,
     /// Players who have moved from one map to another.
     pub moves: u64,
+    /// `None` unless it is a shard of a cluster.
+    pub cluster: Option<ClusterStats>,
     /// Jobs that are waiting or running.
     pub jobs: usize,
     /// Jobs that gave an error, or were not run.
@@ -198,4 +200,50 @@ pub struct KeyStats {
     pub bytes: usize,
     /// Requests that wait at it.
     pub waiters: usize,
+}
+
+/// A shard's part in its cluster.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ClusterStats {
+    /// Its name.
+    pub shard: String,
+    /// How long it can go on playing if its lease is not renewed. At zero, its maps stand still.
+    pub lease_left: Duration,
+    /// Whether it is connected to NATS.
+    pub connected: bool,
+    /// Players whom it has sent to another shard.
+    pub departures: u64,
+    /// Players who have come from one.
+    pub arrivals: u64,
+    /// NATS messages that it has sent.
+    pub sent: u64,
+    /// NATS messages that it has received.
+    pub received: u64,
+    /// NATS messages that it has dropped, either way.
+    pub dropped: u64,
+    /// All the shards by name, itself too, as of the last renewal of its lease.
+    pub shards: Vec<ShardInfo>,
+}
+
+/// What a shard of a cluster last said of itself.
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[non_exhaustive]
+pub struct ShardInfo {
+    /// Its name.
+    pub name: String,
+    /// Whether it has a lease.
+    pub up: bool,
+    /// Whether it is sending its players away.
+    pub draining: bool,
+    /// Where clients reach it.
+    pub addresses: Vec<String>,
+    /// Live sessions.
+    pub players: usize,
+    /// Open maps.
+    pub maps: usize,
+    /// The share of a core that its reactor has used lately.
+    pub reactor_load: f64,
+    /// The same for its scene threads, on average.
+    pub scene_load: f64,
 }

@@ -39,6 +39,8 @@ pub(super) fn built_in_flags() -> Vec<Flag> {
         flag("linda", "ADDR", "linda.listen", "Where to serve the tuple space; may be repeated (default: nowhere)"),
         flag("admin", "ADDR", "admin.listen", "Where to serve health, metrics, the dashboard and `admin` commands"),
         flag("store", "URL", "store.url", "Where a game that saves keeps its data (default sqlite:mapbound.db)"),
+        flag("nats", "URL", "cluster.nats", "Joins a cluster through this NATS server; needs --shard and PostgreSQL"),
+        flag("shard", "NAME", "cluster.shard", "This shard's name in its cluster; a second of that name stands by"),
         flag("scene-threads", "N", "shard.scene_threads", "How many threads tick maps (default: the cores, 2 to 8)"),
         flag("log-level", "LEVEL", "log.level", "off, error, warn, info (the default), debug or trace"),
         flag("log-format", "FORMAT", "log.format", "plain (the default) or json"),

@@ -46,6 +46,7 @@ section!(Settings {
     passwords: Passwords = Passwords::default(),
     tokens: Tokens = Tokens::default(),
     store: Store = Store::default(),
+    cluster: Cluster = Cluster::default(),
     jobs: Jobs = Jobs::default(),
     linda: Linda = Linda::default(),
     admin: Admin = Admin::default(),
@@ -145,6 +146,13 @@ section!(Store {
     characters_per_account_max: usize = 64 => "positive",
     pause_after: Duration = Duration::from_secs(60) => "duration",
     unsaved_bytes_max: usize = 1024 * MIB => "positive",
+    lease: Duration = Duration::from_secs(10) => "lease",
+});
+
+section!(Cluster {
+    shard: Option<String> = None => "shard_name",
+    advertise: Vec<String> = Vec::new() => "urls",
+    nats: Option<Secret> = None => "secret",
 });
 
 section!(Jobs {
@@ -185,6 +193,7 @@ section!(MapSettings {
     tick: Option<Duration> = None => "duration",
     players_max: Option<usize> = None => "positive",
     empty_timeout: Option<Duration> = None => "duration",
+    shard: Option<String> = None => "shard_name",
 });
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -224,6 +233,7 @@ impl MapSettings {
             tick: self.tick.or(fallback.tick),
             players_max: self.players_max.or(fallback.players_max),
             empty_timeout: self.empty_timeout.or(fallback.empty_timeout),
+            shard: self.shard.clone().or_else(|| fallback.shard.clone()),
         }
     }
 }
@@ -234,6 +244,29 @@ fn duration<'de, D: Deserializer<'de>, T: From<Duration>>(input: D) -> Result<T,
         Ok(duration) if RANGE.contains(&duration) => Ok(duration.into()),
         _ => Err(de::Error::custom(r#"expected a time from 1 ms to a year, with its unit, such as "100ms" or "2min""#)),
     }
+}
+
+fn lease<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    let time = duration(input).ok().filter(|time: &Duration| (1..=3600).contains(&time.as_secs()));
+    time.ok_or_else(|| de::Error::custom(r#"expected a time from 1 s to an hour, with its unit, such as "10s""#))
+}
+
+/// In lower case. It is safe in a log line, a label and a page.
+fn shard_name<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    let is_fit = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    let name = String::deserialize(input).ok().filter(|it| (1..=64).contains(&it.len()) && it.bytes().all(is_fit));
+    let help = "expected a name of 1 to 64 ASCII letters, digits, dots, hyphens and underscores";
+    name.map(|name| Some(name.to_lowercase())).ok_or_else(|| de::Error::custom(help))
+}
+
+fn urls<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    list(input, "an address such as tls://eu1.example.com:7001 or wss://eu1.example.com", |text| {
+        let (scheme, rest) = text.split_once("://").map(|(scheme, rest)| (scheme.to_lowercase(), rest))?;
+        let is_known = ["tcp", "tls", "ws", "wss", "enet"].contains(&&*scheme);
+        let has_port = scheme.starts_with("ws") || rest.rsplit_once(':')?.1.parse::<u16>().is_ok();
+        let is_fit = (1..=256).contains(&rest.len()) && rest.bytes().all(|byte| byte.is_ascii_graphic());
+        (is_known && has_port && is_fit).then(|| format!("{scheme}://{rest}"))
+    })
 }
 
 fn count<'de, D: Deserializer<'de>>(input: D, most: usize) -> Result<usize, D::Error> {

@@ -94,10 +94,10 @@ impl Desks {
     pub(super) fn poll_looks(&mut self, mut ask: impl FnMut(Asker, Query)) {
         for key in std::mem::take(&mut self.to_look_at) {
             if let Some(desk) = self.desks.get(&key) {
-                ask(
-                    Asker::Desk(key.clone(), self.serials),
-                    Query::Tuples { key, count: desk.lent.len() + desk.customers() },
-                );
+                let takes = |ticket: &&Ticket| self.requests[ticket].verb == Verb::Take;
+                let takers = desk.lines[line(Verb::Take)].len() + desk.new.values().filter(takes).count();
+                let (lent, readers) = (desk.lent.iter().copied().collect(), desk.customers() > takers);
+                ask(Asker::Desk(key.clone(), self.serials), Query::Tuples { key, lent, takers, readers });
             }
         }
     }

@@ -6,6 +6,7 @@
 mod admission;
 mod bans;
 mod claims;
+pub(crate) mod cluster;
 mod desks;
 mod figures;
 mod jobs;

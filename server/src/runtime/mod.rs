@@ -1,5 +1,6 @@
 //! Starts every thread of a shard. Only this module touches sockets and clocks.
 
+mod bus;
 mod door;
 mod enet;
 mod listeners;
@@ -57,7 +58,7 @@ impl Shard {
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
         let operator = Operator::new(postbox.clone(), config, &parts);
-        let storage = parts.has_store.then(|| crate::store::open(config)).transpose()?;
+        let storage = parts.has_store.then(|| crate::store::open(config).map(|it| it.database)).transpose()?;
         let store_threads = usize::from(storage.is_some());
         storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
         let mut hub =

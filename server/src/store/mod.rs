@@ -6,13 +6,16 @@
 
 #[cfg(feature = "store")]
 pub(crate) mod export;
+pub(crate) mod shared;
 #[cfg(feature = "store")]
 pub(crate) mod sqlite;
 
 use crate::hub::BanChange;
+use crate::protocol::control::Token;
 use crate::{AccountId, Ban, CharacterId, Config, Name, Result, Tuple};
 use mapbound_scene::host::{DurableOut, RecordId, Snapshot};
-use std::collections::BTreeMap;
+use shared::{Holding, Lease, SharedQuery};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -45,6 +48,10 @@ pub(crate) struct Writes {
     pub(crate) outs: Vec<DurableOut>,
     /// The key and the number of each tuple that was taken.
     pub(crate) taken: Vec<(Arc<str>, i64)>,
+    /// In a cluster: the keys that this shard no longer holds, if it did.
+    pub(crate) released: BTreeSet<String>,
+    /// In a cluster: new tickets, each with its body.
+    pub(crate) tickets: Vec<(Token, Vec<u8>)>,
 }
 
 #[derive(Clone)]
@@ -69,11 +76,16 @@ pub(crate) enum Query {
     FindCharacter(Name),
     /// Makes a change to the bans, if there is one, and reads those that are in force.
     Bans(Option<BanChange>),
-    /// The oldest tuples under a key.
+    /// The oldest tuples under a key that are not on loan: one for each of `takers`, and one more if there are `readers`.
+    /// Afterwards this shard has on loan exactly those in `lent` and those for the takers.
     Tuples {
         key: Arc<str>,
-        count: usize,
+        lent: Vec<i64>,
+        takers: usize,
+        readers: bool,
     },
+    /// Only a shard of a cluster asks these.
+    Shared(SharedQuery),
 }
 
 #[derive(Clone)]
@@ -92,6 +104,9 @@ pub(crate) enum Reply {
     Bans(Vec<(Ban, Option<AccountId>)>),
     /// Each with its number, which is never used again.
     Tuples(Vec<(i64, Tuple)>),
+    Holdings(Vec<Holding>),
+    Ticket(Option<Vec<u8>>),
+    Keys(Vec<Arc<str>>),
 }
 
 pub(crate) struct AccountRow {
@@ -105,15 +120,21 @@ pub(crate) struct AccountRow {
 
 impl Writes {
     pub(crate) fn is_empty(&self) -> bool {
-        self.saves.is_empty() && self.outs.is_empty() && self.taken.is_empty()
+        self.saves.len() + self.outs.len() + self.taken.len() + self.released.len() + self.tickets.len() == 0
     }
 }
 
-/// Opens the store that `config` names, as its only writer.
-pub(crate) fn open(config: &Config) -> Result<Box<dyn Database>> {
+pub(crate) struct Storage {
+    pub(crate) database: Box<dyn Database>,
+    /// A file needs none.
+    pub(crate) lease: Option<Lease>,
+}
+
+/// Opens the store that `config` names. In a cluster it waits for as long as another process has the shard's name.
+pub(crate) fn open(config: &Config) -> Result<Storage> {
     #[cfg(feature = "store")]
     let database = sqlite::Sqlite::open(&config.store_path()).map(|it| Box::new(it) as Box<dyn Database>);
     #[cfg(not(feature = "store"))]
     let database = Err(anyhow::anyhow!("{} needs the `store` feature of mapbound", config.store_path().display()));
-    database
+    database.map(|database| Storage { database, lease: None })
 }

@@ -5,6 +5,7 @@ use crate::{AccountId, CharacterId, Name};
 use mapbound_scene::host::{RecordId, Snapshot};
 use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
+use rustc_hash::FxHashSet;
 
 pub(crate) fn answer(connection: &Connection, query: &Query, now_millis: i64) -> Result<Reply> {
     let (run, account) = (|sql| connection.prepare_cached(sql), |id| account(connection, id).map(Reply::Account));
@@ -46,14 +47,19 @@ pub(crate) fn answer(connection: &Connection, query: &Query, now_millis: i64) ->
                 .map(Reply::Character)
         }
         Query::Bans(change) => super::bans::change_and_list(connection, change.as_ref(), now_millis).map(Reply::Bans),
-        Query::Tuples { key, count } => {
-            run("SELECT id, value FROM tuples WHERE key = ? AND (expires IS NULL OR expires > ?) ORDER BY id LIMIT ?")?
-                .query_map(params![&**key, now_millis, *count as i64], |row| {
-                    Ok((row.get(0)?, row.get_ref(1)?.as_blob()?.into()))
+        Query::Tuples { key, lent, takers, readers } => {
+            let lent: FxHashSet<_> = lent.iter().collect();
+            run("SELECT id, value FROM tuples WHERE key = ? AND (expires IS NULL OR expires > ?) ORDER BY id")?
+                .query_map(params![&**key, now_millis], |row| {
+                    let id = row.get(0)?;
+                    Ok(if lent.contains(&id) { None } else { Some((id, row.get_ref(1)?.as_blob()?.into())) })
                 })?
+                .filter_map(Result::transpose)
+                .take(takers + usize::from(*readers))
                 .collect::<Result<_>>()
                 .map(Reply::Tuples)
         }
+        Query::Shared(_) => unreachable!("a cluster's store is PostgreSQL"),
     }
 }
 

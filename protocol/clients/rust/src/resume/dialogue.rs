@@ -124,7 +124,8 @@ impl Dialogue {
                 self.told = Some(Error::Ended { label, text });
                 self.deliver_early(sink);
             }
-            Control::Hello { .. } | Control::Resume { .. } | Control::Bye => {
+            Control::Redirect { .. } => return Err(Error::Closed),
+            Control::Hello { .. } | Control::Resume { .. } | Control::Arrive { .. } | Control::Bye => {
                 return Err(Error::BadControl("is one that only a client sends"));
             }
         }
