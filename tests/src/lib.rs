@@ -4,6 +4,8 @@
 
 mod game;
 mod journal;
+mod services;
 
 pub use game::{Order, Subject, line};
 pub use journal::{Lab, Trap};
+pub use services::{Service, Services};
