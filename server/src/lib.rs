@@ -22,6 +22,8 @@ mod stats;
 mod store;
 mod tally;
 pub mod testing;
+#[cfg(feature = "postgres")]
+mod trust;
 
 pub use cli::Cli;
 pub use config::{Config, ConfigError, Live, Reloaded};

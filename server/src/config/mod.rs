@@ -6,7 +6,7 @@ mod show;
 
 pub(crate) use reload::Source;
 pub use reload::{Live, Reloaded};
-pub(crate) use settings::{Limits, Linda, LogFormat, MapSettings, Settings, Store};
+pub(crate) use settings::{Limits, Linda, LogFormat, MapSettings, Settings, Store, StoreUrl};
 
 #[cfg(feature = "admin")]
 pub(crate) use settings::Secret;
@@ -103,11 +103,19 @@ impl Config {
         self.file.as_deref().filter(from).and_then(Path::parent).unwrap_or(Path::new("")).join(path)
     }
 
-    pub(crate) fn store_path(&self) -> PathBuf {
-        match self.settings.store.url.as_deref().unwrap_or(Path::new("mapbound.db")) {
-            memory if memory == ":memory:" => memory.into(),
-            path => std::path::absolute(self.path("store.url", path)).unwrap_or_else(|_| path.into()),
+    /// With the default filled in, and a file's path made absolute.
+    pub(crate) fn store_url(&self) -> StoreUrl {
+        match self.settings.store.url.clone().unwrap_or_else(|| StoreUrl::Sqlite("mapbound.db".into())) {
+            StoreUrl::Sqlite(path) if path != Path::new(":memory:") => {
+                StoreUrl::Sqlite(std::path::absolute(self.path("store.url", &path)).unwrap_or(path))
+            }
+            url => url,
         }
+    }
+
+    /// Whether other processes can write to the store too.
+    pub(crate) fn is_store_shared(&self) -> bool {
+        !matches!(self.store_url(), StoreUrl::Sqlite(_))
     }
 
     pub(crate) fn set_from(&mut self, origin: &str, key: &str, value: &str) -> Result<(), ConfigError> {

@@ -96,6 +96,7 @@ impl Config {
         let differ =
             self.settings.secrets().into_iter().zip(other.settings.secrets()).filter(|(ours, theirs)| ours != theirs);
         keys.extend(differ.map(|((key, _), _)| key.to_owned()));
+        keys.extend((self.store_url() != other.store_url()).then(|| "store.url".to_owned()));
         keys.sort();
         keys.dedup();
         keys

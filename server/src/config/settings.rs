@@ -140,7 +140,7 @@ section!(Tokens {
 });
 
 section!(Store {
-    url: Option<PathBuf> = None => "store_url",
+    url: Option<StoreUrl> = None => "store_url",
     save_interval: Duration = Duration::from_secs(30) => "duration",
     save_bytes_max: usize = 16 * MIB => "packet_size",
     characters_per_account_max: usize = 64 => "positive",
@@ -201,6 +201,13 @@ section!(MapSettings {
 pub(crate) enum LogFormat {
     Plain,
     Json,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum StoreUrl {
+    Sqlite(PathBuf),
+    #[cfg(feature = "postgres")]
+    Postgres(Secret),
 }
 
 /// A setting that no log or error shows.
@@ -301,12 +308,24 @@ fn token<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error
 }
 
 /// The error does not repeat the URL, which may hold a password.
-fn store_url<'de, D: Deserializer<'de>>(input: D) -> Result<Option<PathBuf>, D::Error> {
+fn store_url<'de, D: Deserializer<'de>>(input: D) -> Result<Option<StoreUrl>, D::Error> {
     let url = String::deserialize(input).unwrap_or_default();
-    let (scheme, path) = url.split_once(':').unwrap_or_default();
-    let path = path.strip_prefix("//").unwrap_or(path);
-    let path = (scheme.eq_ignore_ascii_case("sqlite") && !path.is_empty()).then(|| Some(path.into()));
-    path.ok_or_else(|| de::Error::custom(r#"expected "sqlite:" and a path, such as "sqlite:world.db""#))
+    let (scheme, rest) = url.split_once(':').unwrap_or_default();
+    match (&*scheme.to_ascii_lowercase(), rest.strip_prefix("//").unwrap_or(rest)) {
+        ("sqlite", path) if !path.is_empty() => Ok(Some(StoreUrl::Sqlite(path.into()))),
+        #[cfg(feature = "postgres")]
+        ("postgres" | "postgresql", _) => match crate::store::postgres::address::parse(&url) {
+            Ok(_) => Ok(Some(StoreUrl::Postgres(Secret(url)))),
+            Err(error) => Err(de::Error::custom(error)),
+        },
+        #[cfg(not(feature = "postgres"))]
+        ("postgres" | "postgresql", _) => {
+            Err(de::Error::custom("this binary was built without mapbound's `postgres` feature"))
+        }
+        _ => Err(de::Error::custom(
+            r#"expected "sqlite:" and a path, such as "sqlite:world.db", or "postgres://USER:PASSWORD@HOST/DATABASE""#,
+        )),
+    }
 }
 
 fn threads<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {

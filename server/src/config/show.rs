@@ -1,7 +1,7 @@
 //! The settings that are in effect, as TOML that gives the same ones again, apart from the secrets.
 
 use super::Config;
-use super::settings::{LogFormat, Secret};
+use super::settings::{LogFormat, Secret, StoreUrl};
 use ipnet::IpNet;
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -40,6 +40,16 @@ show! {
     LogFormat => |it| format!("{it:?}").to_lowercase();
     Secret => |_| HIDDEN;
     Table => |it| it.clone();
+}
+
+impl Show for StoreUrl {
+    fn show(&self) -> Option<Value> {
+        match self {
+            Self::Sqlite(path) => Some(format!("sqlite:{}", path.display()).into()),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(url) => url.show(),
+        }
+    }
 }
 
 impl<T: Show> Show for Option<T> {
@@ -93,7 +103,7 @@ impl Config {
     pub(super) fn effective(&self) -> Value {
         let mut settings = self.settings.clone();
         settings.limits.players_max = Some(settings.limits.seats());
-        settings.store.url = Some(format!("sqlite:{}", self.store_path().display()).into());
+        settings.store.url = Some(self.store_url());
         for (key, path) in [
             ("tls.certificate", &mut settings.tls.certificate),
             ("tls.key", &mut settings.tls.key),

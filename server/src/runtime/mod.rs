@@ -60,7 +60,6 @@ impl Shard {
         let operator = Operator::new(postbox.clone(), config, &parts);
         let storage = parts.has_store.then(|| crate::store::open(config).map(|it| it.database)).transpose()?;
         let store_threads = usize::from(storage.is_some());
-        storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
         let mut hub =
             Hub::new(sockets, parts, config, (fastrand::u64(..), SystemTime::UNIX_EPOCH.elapsed()?), storage)?;
         let listeners = Listeners::bind(config, files, hub.net().prompt.registry(), &postbox)?;

@@ -5,17 +5,25 @@
 #![cfg_attr(not(feature = "store"), allow(dead_code, reason = "only a database reads queries and makes replies"))]
 
 #[cfg(feature = "store")]
+mod bans;
+#[cfg(feature = "store")]
 pub(crate) mod export;
+#[cfg(feature = "store")]
+pub(crate) mod import;
+#[cfg(feature = "postgres")]
+pub(crate) mod postgres;
 pub(crate) mod shared;
 #[cfg(feature = "store")]
 pub(crate) mod sqlite;
 
+use crate::config::StoreUrl;
 use crate::hub::BanChange;
 use crate::protocol::control::Token;
 use crate::{AccountId, Ban, CharacterId, Config, Name, Result, Tuple};
 use mapbound_scene::host::{DurableOut, RecordId, Snapshot};
 use shared::{Holding, Lease, SharedQuery};
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -130,11 +138,72 @@ pub(crate) struct Storage {
     pub(crate) lease: Option<Lease>,
 }
 
+/// Where a store is. It is shown without credentials.
+pub(crate) enum Place {
+    File(PathBuf),
+    #[cfg(feature = "postgres")]
+    Postgres(Box<postgres::Address>),
+}
+
+impl Place {
+    /// Reads the certificates that `store.url` names, but opens no store.
+    pub(crate) fn of(config: &Config) -> Result<Self> {
+        match config.store_url() {
+            StoreUrl::Sqlite(path) => Ok(Self::File(path)),
+            #[cfg(feature = "postgres")]
+            StoreUrl::Postgres(url) => {
+                let address = postgres::Address::new(&String::from_utf8_lossy(url.reveal()), config);
+                Ok(Self::Postgres(Box::new(address.map_err(|error| error.context("`store.url`"))?)))
+            }
+        }
+    }
+
+    /// Fails, and makes none, if there is no store.
+    #[cfg(feature = "store")]
+    pub(crate) fn visit(&self) -> Result<Box<dyn Visit>> {
+        Ok(match self {
+            Self::File(path) => Box::new(sqlite::operator::Visitor::open(path)?),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(address) => Box::new(postgres::operator::Visitor::open(address)?),
+        })
+    }
+}
+
+/// Reads a store that shards may be using, and neither waits for them nor holds them up.
+#[cfg(feature = "store")]
+pub(crate) trait Visit {
+    fn character(&mut self, name: &Name) -> Result<Option<export::Character>>;
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::File(path) => path.display().fmt(f),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(address) => address.fmt(f),
+        }
+    }
+}
+
 /// Opens the store that `config` names. In a cluster it waits for as long as another process has the shard's name.
 pub(crate) fn open(config: &Config) -> Result<Storage> {
-    #[cfg(feature = "store")]
-    let database = sqlite::Sqlite::open(&config.store_path()).map(|it| Box::new(it) as Box<dyn Database>);
-    #[cfg(not(feature = "store"))]
-    let database = Err(anyhow::anyhow!("{} needs the `store` feature of mapbound", config.store_path().display()));
-    database.map(|database| Storage { database, lease: None })
+    let place = Place::of(config)?;
+    let storage: Result<_> = match &place {
+        #[cfg(feature = "store")]
+        Place::File(path) => Ok(Storage { database: Box::new(sqlite::Sqlite::open(path)?), lease: None }),
+        #[cfg(not(feature = "store"))]
+        Place::File(_) => Err(anyhow::anyhow!("{place} needs the `store` feature of mapbound")),
+        #[cfg(feature = "postgres")]
+        Place::Postgres(address) => {
+            let role = config.settings.cluster.shard.as_deref().map_or(postgres::Role::Alone, postgres::Role::Shard);
+            postgres::open(address, role, config.settings.store.lease)
+        }
+    };
+    storage.inspect(|storage| {
+        tracing::info!(path = %place, lease = storage.lease.as_ref().map(|lease| lease.id), "opened the store");
+    })
+}
+
+fn millis(time: Duration) -> i64 {
+    time.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -3,12 +3,18 @@
 //! The database is the only authority. All that a shard holds hangs on its lease, and goes when that is revoked.
 
 use super::StoreError;
+use crate::CharacterId;
 use crate::protocol::control::Token;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// How long a ticket can be redeemed.
 pub(crate) const TICKET_LIFETIME: Duration = Duration::from_secs(30);
+
+/// The key that is held for a character that is online.
+pub(crate) fn character_key(CharacterId(id): CharacterId) -> String {
+    format!("character:{id}")
+}
 
 /// One run of one shard, which is also its fencing number. No two are the same, and none is below 1.
 pub(crate) type LeaseId = i64;

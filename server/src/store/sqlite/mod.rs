@@ -6,7 +6,7 @@ pub(crate) mod operator;
 mod queries;
 mod schema;
 
-use super::{Database, Query, Reply, StoreError, Writes};
+use super::{Database, Query, Reply, StoreError, Writes, millis};
 use crate::Result;
 use anyhow::{Context as _, ensure};
 use file::OwnedFile;
@@ -128,8 +128,4 @@ fn move_tuples(connection: &Connection, writes: &Writes) -> rusqlite::Result<()>
         insert.execute(params![&**key, expires, tuple.bytes()])?;
     }
     connection.prepare_cached("DELETE FROM tuples WHERE expires <= ?")?.execute([millis(writes.now)]).map(drop)
-}
-
-fn millis(time: Duration) -> i64 {
-    time.as_millis().try_into().unwrap_or(i64::MAX)
 }

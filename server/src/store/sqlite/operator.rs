@@ -1,12 +1,12 @@
 //! What the `store` command does to a file. It never makes a store.
 
-use super::{BUSY_TIMEOUT, Sqlite, queries, schema};
+use super::{BUSY_TIMEOUT, schema};
+use crate::store::Visit;
 use crate::store::export::Character;
-use crate::store::{Query, Reply};
 use crate::{Name, Result};
-use anyhow::{Context as _, bail, ensure};
-use mapbound_scene::host::{RecordId, Snapshot};
-use rusqlite::{Connection, OpenFlags, OptionalExtension, TransactionBehavior, params};
+use anyhow::{Context as _, ensure};
+use mapbound_scene::host::Snapshot;
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use std::fs::File;
 use std::path::Path;
 
@@ -45,8 +45,10 @@ impl Visitor {
         copy.persist_noclobber(&to)?;
         Ok(File::open(folder)?.sync_all()?)
     }
+}
 
-    pub(crate) fn character(&self, name: &Name) -> Result<Option<Character>> {
+impl Visit for Visitor {
+    fn character(&mut self, name: &Name) -> Result<Option<Character>> {
         let sql = "SELECT c.name, a.key, version, state FROM characters c JOIN accounts a ON a.id = account
                    WHERE c.key = ?";
         let found = self.0.query_row(sql, [name.key()], |row| row.try_into()).optional()?;
@@ -57,32 +59,42 @@ impl Visitor {
     }
 }
 
-/// Replaces or creates a character, as the store's only writer, and gives what it replaced.
-pub(crate) fn import(path: &Path, character: &Character, characters_max: usize) -> Result<Option<Snapshot>> {
-    let Character { name, account, state } = character;
-    drop(Visitor::open(path)?);
-    let mut store = Sqlite::open(path)?;
-    let transaction = store.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let ask = |query| queries::answer(&transaction, &query, 0);
-    let Reply::Account(Some(owner)) = ask(Query::Account { key: account.clone(), create: None })? else {
-        bail!("the store has no account {account:?}; an account is made by its first login")
-    };
-    let id = owner.characters.iter().find(|it| it.1 == *name).map(|it| it.0);
-    let replaced = if let Some(id) = id {
-        let Reply::Claimed(old) = ask(Query::Claim(RecordId::Character(id, name.clone())))? else {
-            unreachable!("each query has its own kind of reply")
+/// A store that no shard can use while it is copied. It stays as it is, in whichever format it has.
+#[cfg(feature = "postgres")]
+pub(crate) struct Source {
+    connection: Connection,
+    _file: super::OwnedFile,
+}
+
+#[cfg(feature = "postgres")]
+impl Source {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let Visitor(connection) = Visitor::open(path)?;
+        let open = || {
+            let file = super::OwnedFile::lock(path)?;
+            connection.execute_batch("BEGIN")?;
+            super::check(&connection).map(|()| Self { connection, _file: file })
         };
-        let sql = "UPDATE characters SET version = ?, state = ? WHERE id = ?";
-        transaction.execute(sql, params![state.version, &state.bytes[..], id.0.cast_signed()])?;
-        old.map(|(_, old)| old)
-    } else {
-        let is_free = matches!(ask(Query::FindCharacter(name.clone()))?, Reply::Character(None));
-        ensure!(is_free, "the character {name} belongs to another account than {account:?}");
-        ensure!(owner.characters.len() < characters_max, "the account has `store.characters_per_account_max`");
-        let (name, state) = (name.clone(), state.clone());
-        ask(Query::CreateCharacter { account: owner.id, name, state, most: characters_max })?;
-        None
-    };
-    transaction.commit()?;
-    Ok(replaced)
+        open().with_context(|| format!("cannot open the store {}", path.display()))
+    }
+
+    /// In the order in which they were made. A table that is newer than the file's format has none.
+    pub(crate) fn for_each_row(
+        &self,
+        table: &str,
+        columns: &str,
+        visit: impl FnMut(&rusqlite::Row) -> Result,
+    ) -> Result {
+        if !self.connection.table_exists(None, table)? {
+            return Ok(());
+        }
+        let mut select = self.connection.prepare(&format!("SELECT {columns} FROM {table} ORDER BY rowid"))?;
+        select.query_and_then([], visit)?.collect()
+    }
+
+    /// The highest that `table` has ever had, or 0.
+    pub(crate) fn last_id(&self, table: &str) -> Result<i64> {
+        let sql = "SELECT coalesce(max(seq), 0) FROM sqlite_sequence WHERE name = ?";
+        Ok(self.connection.query_row(sql, [table], |row| row.get(0))?)
+    }
 }

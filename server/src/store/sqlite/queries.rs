@@ -7,7 +7,7 @@ use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
 use rustc_hash::FxHashSet;
 
-pub(crate) fn answer(connection: &Connection, query: &Query, now_millis: i64) -> Result<Reply> {
+pub(super) fn answer(connection: &Connection, query: &Query, now_millis: i64) -> Result<Reply> {
     let (run, account) = (|sql| connection.prepare_cached(sql), |id| account(connection, id).map(Reply::Account));
     match query {
         Query::Account { key, create } => {
