@@ -4,16 +4,20 @@ use crate::arena::{self, Arena};
 use crate::matchmaking::Seeker;
 use crate::messages::{Reply, Request};
 use crate::{Purse, dungeon};
+use mapbound::Redirect;
 use mapbound::prelude::*;
+use serde::{Deserialize, Serialize};
 
 /// The demo's player.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Hero {
     /// What other clients know this player by.
     pub(crate) number: i32,
     pub(crate) name: Name,
     /// The last map that was not an instance.
     home: MapId,
+    /// Each shard has a queue of its own.
+    #[serde(skip)]
     pub(crate) seeker: Seeker,
     /// A guest has none.
     pub(crate) purse: Option<Box<Saved<Purse>>>,
@@ -80,7 +84,9 @@ impl Player for Hero {
             Request::Rate { bytes_per_sec } => cx.set_rate(me, (bytes_per_sec > 0).then_some(bytes_per_sec as usize)),
             // They were meant for a map with ground, which this player may have just left.
             Request::Move { .. } | Request::Appear { .. } | Request::Look { .. } | Request::Who { .. } => {}
-            Request::Login { .. } | Request::Token { .. } => cx.kick(me, "you are logged in already"),
+            Request::Login { .. } | Request::Token { .. } | Request::Ticket(_) => {
+                cx.kick(me, "you are logged in already")
+            }
         }
         Ok(())
     }
@@ -110,6 +116,10 @@ impl Player for Hero {
 
     fn queued(place: usize, out: &mut Farewell) {
         out.send(Reply::Queued { place: place as u32 });
+    }
+
+    fn redirect(to: &Redirect, out: &mut Farewell) {
+        out.send(Reply::Moved { addresses: to.addresses.to_vec(), ticket: to.ticket.into() });
     }
 
     fn announcement(text: &str, out: &mut Farewell) {

@@ -27,6 +27,7 @@ use std::process::ExitCode;
 pub fn game(config: &Config) -> Result<Game<Hero>> {
     Ok(web::add_page(Game::new(login::login()))?
         .with_store()
+        .with_shards()
         .lane(Lane(0), 1, 20)
         .lane(ground::VIEW_LANE, 0, 60)
         .blueprint(field::blueprint(config)?)
@@ -45,7 +46,8 @@ pub fn main() -> ExitCode {
         .listen("ws.listen", "127.0.0.1:7080")
         .listen("enet.listen", "127.0.0.1:7000")
         .listen("admin.listen", "127.0.0.1:7090")
-        .flag("plazas", "N", "game.plaza.count", "Opens plaza maps 0 to N-1 (default 4)")
+        .flag("plazas", "N", "game.plaza.count", "Opens this many plaza maps (default 4)")
+        .flag("first-plaza", "K", "game.plaza.first", "The number of the first plaza (default 0)")
         .bots::<bots::Wander>("wander")
         .bots::<bots::Broadcast>("broadcast")
         .bots::<bots::Travel>("travel")

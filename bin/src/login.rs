@@ -7,6 +7,10 @@ use mapbound::prelude::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
 
+/// A player keeps its number from shard to shard, so each start of a shard counts from another place.
+const SHARD_RANGES: u64 = 512;
+const NUMBERS_PER_SHARD: i32 = 1 << 22;
+
 #[derive(serde::Deserialize)]
 struct Claims {
     name: Option<String>,
@@ -15,13 +19,15 @@ struct Claims {
 /// Where a client has asked to go, and the source of players' numbers.
 struct Door {
     map: i32,
+    first: i32,
     numbers: Arc<AtomicI32>,
 }
 
 pub(crate) fn login() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
     let numbers = Arc::new(AtomicI32::new(1));
     move |login| {
-        let door = |map| Door { map, numbers: numbers.clone() };
+        let first = (login.shard_number() % SHARD_RANGES) as i32 * NUMBERS_PER_SHARD;
+        let door = |map| Door { map, first, numbers: numbers.clone() };
         Ok(match login.message()? {
             Request::Login { map, name, password } => {
                 let (name, door) = (Name::new(&name)?, door(map));
@@ -36,6 +42,7 @@ pub(crate) fn login() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
                 let door = door(map);
                 Step::token(&token, |_, account, claims| door.play(&account, claims.decode::<Claims>()?.name))
             }
+            Request::Ticket(ticket) => Step::ticket(&ticket),
             _ => Step::refuse("log in first"),
         })
     }
@@ -52,7 +59,7 @@ impl Door {
     }
 
     fn enter(self, name: Name, purse: Option<Saved<Purse>>) -> Step<Hero> {
-        let hero = Hero::new(self.numbers.fetch_add(1, Ordering::Relaxed), name, purse);
+        let hero = Hero::new(self.first.wrapping_add(self.numbers.fetch_add(1, Ordering::Relaxed)), name, purse);
         Step::enter(hero.destination(self.map), hero)
     }
 }

@@ -85,8 +85,9 @@ fn announce(cx: &mut Context<Hero>, player: PlayerId, verdict: Verdict) {
 }
 
 /// How far a player has got towards a match.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) enum Seeker {
+    #[default]
     Idle,
     /// Boxed, since every player has a `Seeker` and few are queued.
     Queued(Box<Ticket>),

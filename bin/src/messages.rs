@@ -108,6 +108,9 @@ pub enum Request<'a> {
         /// As in [`Reply::Said`].
         number: i32,
     },
+    /// In place of a login, at the shard that [`Reply::Moved`] has named.
+    #[message(op = 29)]
+    Ticket(Cow<'a, str>),
 }
 
 /// What the server sends.
@@ -175,6 +178,14 @@ pub enum Reply<'a> {
     /// An operator's announcement, or the warning before a drain.
     #[message(op = 114)]
     Notice(Cow<'a, str>),
+    /// For a plain client: the map is on another shard, and the connection closes next.
+    #[message(op = 115)]
+    Moved {
+        /// Where that shard listens, as in `tcp://127.0.0.1:7001`.
+        addresses: Vec<String>,
+        /// For [`Request::Ticket`].
+        ticket: Cow<'a, str>,
+    },
 }
 
 /// A square of [`Chart::SIDE`] tiles a side.

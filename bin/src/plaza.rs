@@ -13,11 +13,13 @@ const PLAZAS_MAX: u32 = 100_000;
 struct Settings {
     #[serde(deserialize_with = "count")]
     count: u32,
+    #[serde(deserialize_with = "count")]
+    first: u32,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { count: 4 }
+        Self { count: 4, first: 0 }
     }
 }
 
@@ -33,6 +35,10 @@ impl Scene for Plaza {
 }
 
 pub(crate) fn blueprint(config: &Config) -> Result<Blueprint<Hero>> {
-    let settings: Settings = config.section("plaza")?;
-    Ok(Blueprint::new("plaza", |_| Ok(Plaza)).maps(0..settings.count).sleep_when_empty())
+    let Settings { count, first } = config.section("plaza")?;
+    ensure!(
+        first + count <= PLAZAS_MAX,
+        "{count} plazas from {first} on would reach map {PLAZAS_MAX}, which is the field"
+    );
+    Ok(Blueprint::new("plaza", |_| Ok(Plaza)).maps(first..first + count).sleep_when_empty())
 }

@@ -2,8 +2,8 @@
 
 use crate::host::{Answer, Call, Command, Job, Owner, Target, Wait};
 use crate::{
-    CharacterId, Context, Failure, Key, Name, Player, PlayerContext, Players, Receipt, Result, Scene, SceneContext,
-    Ticket, Tuple, TupleError,
+    CharacterId, Context, Failure, Key, Name, Player, PlayerContext, Players, Receipt, Recipient, Result, Scene,
+    SceneContext, Ticket, Tuple, TupleError,
 };
 use mapbound_protocol::linda::Verb;
 use std::time::Duration;
@@ -196,6 +196,25 @@ macro_rules! event_methods {
                 });
                 let ticket = self.cx.wait(self.owner(), None, wait);
                 self.cx.output.commands.push(Command::FindCharacter(ticket, name.clone()));
+                ticket
+            }
+
+            /// Asks whether a player is online, and delivers the event that `into_event` makes of the name of its shard.
+            /// That name is empty outside a cluster.
+            pub fn find_online<E: Send + 'static>(
+                &mut self,
+                who: impl Into<Recipient>,
+                into_event: impl FnOnce(Option<String>) -> E + Send + 'static,
+            ) -> Ticket
+            where
+                $owner_type: $handles<E>,
+            {
+                let wait = Wait::once(move |answer: Answer| {
+                    let found = *answer.ok()?.downcast().expect("the answer is a shard's name or none");
+                    Some($call::<$owner_type, E>(into_event(found)))
+                });
+                let ticket = self.cx.wait(self.owner(), None, wait);
+                self.cx.output.commands.push(Command::FindOnline(ticket, Box::new(who.into())));
                 ticket
             }
 

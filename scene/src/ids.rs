@@ -45,7 +45,7 @@ pub struct Ticket {
     /// The bits of its player's id, which are never all zero, or zero for a scene.
     owner: u64,
     issuer: MapHandle,
-    serial: u64,
+    pub(crate) serial: u64,
     /// Where the map that issued it keeps it.
     pub(crate) slot: u32,
 }

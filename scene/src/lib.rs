@@ -28,7 +28,7 @@ pub use mapbound_protocol::linda::Put;
 pub use name::{Name, NameError};
 pub use player::{Player, PlayerContext};
 pub use players::Players;
-pub use reason::{Farewell, Leave, Reason};
+pub use reason::{Farewell, Leave, Reason, Redirect};
 pub use save::{AnySaved, OldSave, Save, Saved};
 pub use scene::{Flow, Leaver, Scene, SceneContext};
 pub use travel::{Admission, Destination, Party, TravelError};

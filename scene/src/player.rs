@@ -1,6 +1,8 @@
 //! The trait for the state that travels between maps.
 
-use crate::{AnySaved, Context, Error, Farewell, Leave, PlayerId, Players, Reason, Result, Scene, Ticket, TravelError};
+use crate::{
+    AnySaved, Context, Error, Farewell, Leave, PlayerId, Players, Reason, Redirect, Result, Scene, Ticket, TravelError,
+};
 use mapbound_protocol::{Decode, Encode, Rest, frame};
 use std::any::Any;
 use std::ops::{Deref, DerefMut};
@@ -98,6 +100,12 @@ pub trait Player: Send + Sized + 'static {
     /// Words an operator's announcement, or the warning before a drain, once for all players. By default the game has
     /// no message for those.
     fn announcement(text: &str, out: &mut Farewell) {}
+
+    /// Tells a plain client which shard to go on at, as its connection closes. By default it gets the
+    /// [farewell](Self::farewell) for [`Reason::Moved`]. A client that speaks control frames follows by itself.
+    fn redirect(to: &Redirect, out: &mut Farewell) {
+        Self::farewell(&Reason::Moved, out);
+    }
 }
 
 /// The [`Context`] of a [`Player`] hook, which knows whose hook it is.

@@ -54,6 +54,12 @@ pub enum Reason {
     /// A client asked to resume a session that has ended, or with a token that is wrong or spent.
     #[error("the session has ended, and cannot be resumed")]
     NotResumed,
+    /// The player goes on at another shard, in a new session.
+    #[error("the map is on another server")]
+    Moved,
+    /// A client came from another shard with a ticket that is wrong, spent or too old.
+    #[error("the move to this server has expired; log in again")]
+    BadTicket,
     /// The login picked a map that is not open.
     #[error("there is no such map")]
     UnknownMap,
@@ -63,7 +69,8 @@ pub enum Reason {
     /// The player's map was closed.
     #[error("the map has closed")]
     MapClosed,
-    /// The player's map has been stuck in one tick for `net.idle_timeout`, with the player's messages waiting.
+    /// The player's map has been stuck in one tick for `net.idle_timeout`, with the player's messages waiting. Or
+    /// the login picked a map of a shard that is down.
     #[error("the map is not answering")]
     MapStuck,
     /// The shard is at `limits.connections_max`, or out of file descriptors.
@@ -136,6 +143,8 @@ impl Reason {
             Self::UnreadableSave => "unreadable_save",
             Self::StoreDown => "store_down",
             Self::NotResumed => "not_resumed",
+            Self::Moved => "moved",
+            Self::BadTicket => "bad_ticket",
             Self::UnknownMap => "unknown_map",
             Self::MapFull => "map_full",
             Self::MapClosed => "map_closed",
@@ -169,8 +178,19 @@ impl Leave {
     }
 }
 
+/// Where a client is to go on, for [`Player::redirect`](crate::Player::redirect).
+pub struct Redirect<'a> {
+    /// The name of the shard.
+    pub shard: &'a str,
+    /// Where it listens, as in `tls://eu2.example.com:7001`.
+    pub addresses: &'a [String],
+    /// A secret that the login there takes in place of a name and a password: once, and within 30 s.
+    pub ticket: &'a str,
+}
+
 /// Messages that the shard asks the game to word, outside any map: a [farewell](crate::Player::farewell), a place in
-/// the [queue](crate::Player::queued) or an [announcement](crate::Player::announcement).
+/// the [queue](crate::Player::queued), an [announcement](crate::Player::announcement) or a
+/// [redirect](crate::Player::redirect).
 #[derive(Debug)]
 pub struct Farewell {
     frames: Vec<u8>,

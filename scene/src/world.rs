@@ -8,10 +8,11 @@ use std::any::TypeId;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-/// A player anywhere on the shard. A name, a character or an account finds the session that claimed it at login.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+/// A player anywhere in the world. A name, a character or an account finds the session that claimed it at login.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub enum Recipient {
-    /// By session.
+    /// By session, on this shard.
+    #[serde(skip)]
     Id(PlayerId),
     /// By name.
     Name(Name),
@@ -61,6 +62,12 @@ pub enum Failure {
     /// No open map has that number.
     #[error("there is no such map")]
     UnknownMap,
+    /// The player or the map is on another shard, which an event cannot reach.
+    #[error("that is on another server")]
+    OtherShard,
+    /// The player may be on another shard, and no word came that the message had reached it.
+    #[error("the other servers are not answering")]
+    Unreachable,
     /// The map's scene is not of the type that the event was for.
     #[error("the map has another kind of scene")]
     WrongScene,
@@ -95,6 +102,8 @@ pub struct Receipt {
 
 /// These leave when the tick ends, and reach another map, or this one, at its next tick. Those of one kind from one
 /// map, or from one travelling player, arrive once and in order. If a hook panics, those that it made are withdrawn.
+///
+/// In a cluster, messages and publications also reach the players of other shards, at most once.
 impl<P: 'static> Context<P> {
     /// Sends `message` to a player's client, on whichever map the player is. To one on this map it keeps its place
     /// among this map's other messages, as [`send`](Self::send) does, unless it would overtake an earlier one. A

@@ -1,7 +1,7 @@
 //! A game as the shard sees it: a login, and the blueprints of its maps.
 
 use crate::config::MapSettings;
-use crate::login::{FirstExchange, first_exchange};
+use crate::login::{Crossing, FirstExchange, first_exchange};
 use crate::protocol::Lane;
 use crate::protocol::throttle::{LANES, LaneRule};
 use crate::{Cli, Config, Farewell, LoginContext, MapId, Player, Reason, Result, Save, Saved, Scene, Shard, Step};
@@ -27,6 +27,7 @@ pub(crate) struct Parts {
     pub(crate) queued: fn(usize) -> Vec<u8>,
     pub(crate) announcement: fn(&str) -> Vec<u8>,
     pub(crate) has_store: bool,
+    pub(crate) crossing: Option<Crossing>,
     /// By path.
     pub(crate) files: BTreeMap<String, &'static [u8]>,
 }
@@ -55,6 +56,7 @@ impl<P: Player> Game<P> {
             queued: |place| Farewell::collect(|out| P::queued(place, out)),
             announcement: |text| Farewell::collect(|out| P::announcement(text, out)),
             has_store: false,
+            crossing: None,
             files: BTreeMap::new(),
         };
         Self { parts, player: PhantomData }
@@ -65,6 +67,17 @@ impl<P: Player> Game<P> {
     #[must_use]
     pub fn with_store(mut self) -> Self {
         self.parts.has_store = true;
+        self
+    }
+
+    /// Lets the game run as a cluster, in which serde carries a player from shard to shard. Mark what should stay behind
+    /// with `#[serde(skip)]`. It changes nothing for a shard that is alone.
+    #[must_use]
+    pub fn with_shards(mut self) -> Self
+    where
+        P: serde::Serialize + serde::de::DeserializeOwned,
+    {
+        self.parts.crossing = Some(Crossing::of::<P>());
         self
     }
 

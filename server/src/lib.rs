@@ -37,8 +37,8 @@ pub use mapbound_protocol as protocol;
 pub use mapbound_scene::{
     AccountId, Admission, AnySaved, CharacterId, Context, Destination, Entities, EntityId, Error, FOREVER, Failure,
     Farewell, Fields, Flow, JobError, Key, Leave, Leaver, MapId, Name, NameError, OldSave, Party, Player,
-    PlayerContext, PlayerEvent, PlayerId, Players, Put, Reason, Receipt, Recipient, Replicated, Result, Rng, Save,
-    Saved, Scene, SceneContext, SceneEvent, Sight, Ticket, TravelError, Tuple, TupleError, ViewSettings,
+    PlayerContext, PlayerEvent, PlayerId, Players, Put, Reason, Receipt, Recipient, Redirect, Replicated, Result, Rng,
+    Save, Saved, Scene, SceneContext, SceneEvent, Sight, Ticket, TravelError, Tuple, TupleError, ViewSettings,
 };
 pub use runtime::{Operator, Shard};
 pub use stats::{

@@ -3,9 +3,12 @@
 use crate::MINE;
 use crate::messages::{Login, Reply, Request};
 use mapbound::prelude::*;
+use serde::{Deserialize, Serialize};
 
 const SAY_CHARS_MAX: usize = 200;
 
+// In a cluster, serde carries it from shard to shard.
+#[derive(Serialize, Deserialize)]
 pub struct Hero {
     pub name: Name,
     pub gold: u64,

@@ -13,7 +13,7 @@ use mapbound::{Cli, Config, prelude::*};
 const MINE: u32 = 0;
 
 fn game(config: &Config) -> Result<Game<hero::Hero>> {
-    Ok(Game::new(hero::login).blueprint(mine::blueprint(config)?.maps([MINE])))
+    Ok(Game::new(hero::login).with_shards().blueprint(mine::blueprint(config)?.maps([MINE])))
 }
 
 fn main() -> std::process::ExitCode {

@@ -15,10 +15,16 @@ const LAST_INPUT_PATIENCE: Duration = Duration::from_secs(30);
 /// What a player sent while held.
 #[derive(Default)]
 pub(super) struct Unread {
-    frames: Vec<u8>,
+    pub(super) frames: Vec<u8>,
     /// What ended the stream behind those frames, and when to stop waiting for them.
     ending: Option<(Reason, Duration)>,
     paused: bool,
+}
+
+impl Unread {
+    pub(super) fn new(frames: Vec<u8>) -> Self {
+        Self { frames, ..Self::default() }
+    }
 }
 
 impl<S: Scene> Stage<S> {
@@ -93,7 +99,7 @@ impl<S: Scene> Stage<S> {
     }
 
     #[inline]
-    fn is_held(&self, id: PlayerId) -> bool {
+    pub(super) fn is_held(&self, id: PlayerId) -> bool {
         self.paused || self.closing.is_some() || self.cx.waits.holds_input(id) || self.cx.travelling.contains(&id)
     }
 

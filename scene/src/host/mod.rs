@@ -19,8 +19,9 @@ mod tickets;
 mod timers;
 mod waits;
 
-pub use crate::travel::Place;
+pub use crate::travel::{Pass, Place};
 pub use batch::{Beat, Ended, Input, Journeys, Output, Turn};
+pub use bytes::Bytes;
 pub(crate) use guard::Cause;
 pub use guard::contain;
 pub(crate) use ledger::Ledger;
@@ -31,7 +32,7 @@ pub use map::{Factory, Map, Opening, factory, saved_factory};
 pub use notices::report_unheard;
 pub(crate) use outbox::Outbox;
 pub use post::{
-    Arrival, Audience, Body, Command, Encoded, Job, Journey, Letter, MapHandle, Notice, Request, Sealed, Work,
+    Abroad, Arrival, Audience, Body, Command, Encoded, Job, Journey, Letter, MapHandle, Notice, Request, Sealed, Work,
 };
 pub use presence::Luggage;
 pub use probe::{Hook, Probe};

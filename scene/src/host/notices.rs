@@ -50,6 +50,9 @@ impl<S: Scene> Stage<S> {
             Body::Answer(ticket, answer) => self.answer(ticket, answer),
             Body::Tuple(ticket, answer) => self.hand_over(ticket, answer),
             Body::Linked(linked) => letter.to.into_iter().for_each(|id| self.relink(id, linked)),
+            Body::Relocate(map) => {
+                letter.to.filter(|&id| !self.is_held(id)).into_iter().for_each(|id| self.cx.relocate(id, map));
+            }
             Body::End(reason) => self.endings_after_input.extend(letter.to.map(|id| (id, reason))),
         }
         if letter.asker.is_some() || !matches!(outcome, Request::Succeed) {

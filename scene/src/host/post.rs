@@ -3,10 +3,12 @@
 //! The reactor carries all of it and looks inside none of the game's values.
 
 use super::{Answer, Call, Found, Luggage, Record};
-use crate::travel::Place;
+use crate::travel::{Pass, Place};
 use crate::{Failure, Key, MapId, Name, PlayerId, Reason, Recipient, Ticket, TravelError, Tuple, TupleError};
+use bytes::Bytes;
 use mapbound_protocol::linda::{Put, Verb};
-use mapbound_protocol::{Delivery, Encode, EncodeError, Rest, Writer, frame};
+use mapbound_protocol::{Delivery, Encode, EncodeError, Kind, Lane, Rest, Writer, frame};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 use std::time::Duration;
@@ -20,6 +22,11 @@ pub type Audience = indexmap::IndexSet<PlayerId, rustc_hash::FxBuildHasher>;
 /// One opening of a map. Unlike its number, it is never used again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct MapHandle(pub u64);
+
+impl MapHandle {
+    /// Stands for any map of another shard.
+    pub const ABROAD: Self = Self(u64::MAX);
+}
 
 /// A message for clients on other maps.
 pub struct Encoded {
@@ -51,6 +58,29 @@ impl Encode for Encoded {
 
     fn delivery(&self) -> Delivery {
         self.delivery
+    }
+}
+
+/// Its body, its lane, whether it is droppable and whether unsequenced, and its key if the latest wins.
+impl Serialize for Encoded {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let (Delivery { lane, kind }, body) =
+            (self.delivery, Bytes::copy_from_slice(&self.frame[frame::HEADER_BYTES..]));
+        let key = if let Kind::Latest(key) = kind { Some(key) } else { None };
+        (body, lane.0, kind.is_droppable(), kind == Kind::Unsequenced, key).serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Encoded {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let (body, lane, is_droppable, is_unsequenced, key): (Bytes, _, _, _, _) = Deserialize::deserialize(input)?;
+        let kind = match key {
+            Some(key) => Kind::Latest(key),
+            None if is_unsequenced => Kind::Unsequenced,
+            None if is_droppable => Kind::Droppable,
+            None => Kind::Reliable,
+        };
+        Self::new(Rest(&body).with_delivery(Delivery { lane: Lane(lane), kind })).map_err(de::Error::custom)
     }
 }
 
@@ -87,6 +117,8 @@ pub enum Body {
     Linked(bool),
     /// Ends the session, after the messages in the same batch.
     End(Reason),
+    /// Has the player travel to this map, unless it is in the middle of something.
+    Relocate(MapId),
 }
 
 impl Body {
@@ -133,8 +165,36 @@ pub struct Journey {
     pub origin: MapHandle,
     /// The destination, once it has reserved their seats.
     pub seats_on: Option<(MapHandle, MapId)>,
+    /// Set once another shard has admitted them.
+    pub abroad: Option<Box<Abroad>>,
     /// For the destination's scene.
-    pub pass: Option<Sealed>,
+    pub pass: Option<Pass>,
+}
+
+/// Where on another shard a player is bound for.
+#[derive(Clone)]
+pub struct Abroad {
+    /// The shard's name.
+    pub shard: String,
+    /// The map.
+    pub place: Place,
+    /// That shard's number for the seats that it keeps.
+    pub visit: Option<u64>,
+}
+
+impl Journey {
+    /// The request of a party on another shard, which this one knows as `visit`.
+    pub fn from_abroad(visit: u64, from: MapId, size: u32, pass: Option<Pass>) -> Self {
+        let (origin, nobody) =
+            (MapHandle::ABROAD, |member| PlayerId::from_bits(1 << 32 | u64::from(u32::MAX - member)));
+        let (ticket, party) = (Ticket::new(None, origin, visit, 0), (0..size).map(nobody).collect());
+        Self { ticket, party, from, origin, seats_on: None, abroad: None, pass }
+    }
+
+    /// Its number, if it comes from another shard.
+    pub fn visit(&self) -> Option<u64> {
+        (self.origin == MapHandle::ABROAD).then_some(self.ticket.serial)
+    }
 }
 
 /// Blocking work, for a job thread.
@@ -178,6 +238,8 @@ pub enum Command {
     Ask(Ticket, Key, Verb, Duration),
     /// Look for a stored character.
     FindCharacter(Ticket, Name),
+    /// Look for the shard that a player is on.
+    FindOnline(Ticket, Box<Recipient>),
     /// Stop waiting for a tuple, and put back a durable one that was lent for it.
     Forget(Ticket),
     /// Put back a tuple whose asker has gone or has cancelled.

@@ -14,6 +14,20 @@ pub struct Luggage {
     waits: Option<Sealed>,
     epoch: Option<u16>,
     paused: bool,
+    /// Its session is new.
+    logs_in: bool,
+}
+
+impl Luggage {
+    /// That of a new session whose client sent these whole frames to another shard.
+    pub fn of_input(frames: Vec<u8>) -> Self {
+        Self { unread: Some(Unread::new(frames)), waits: None, epoch: None, paused: false, logs_in: true }
+    }
+
+    /// The whole frames that no hook has had.
+    pub fn input(&self) -> &[u8] {
+        self.unread.as_ref().map_or(&[], |unread| &unread.frames)
+    }
 }
 
 impl<S: Scene> Stage<S> {
@@ -22,8 +36,8 @@ impl<S: Scene> Stage<S> {
         self.cx.directory.extend(claims.iter().map(|claim| (claim.clone(), id)));
         self.players.insert(id, state.downcast().expect("a shard has one player type"), claims);
         self.cx.outbox.join(&self.cx.output.mail, id);
-        let travelled = luggage.is_some();
-        if let Some(Luggage { unread, waits, epoch, paused }) = luggage.map(|luggage| *luggage) {
+        let travelled = luggage.as_ref().is_some_and(|luggage| !luggage.logs_in);
+        if let Some(Luggage { unread, waits, epoch, paused, .. }) = luggage.map(|luggage| *luggage) {
             self.players.seats[&id].paused = paused;
             self.pause_is_news |= paused != self.paused;
             self.cx.epochs.extend(epoch.map(|epoch| (id, epoch)));
@@ -92,14 +106,14 @@ impl<S: Scene> Stage<S> {
             waits,
             epoch: self.cx.epochs.remove(&id),
             paused,
+            logs_in: false,
         });
         Some(Arrival { id, state: state?, claims, record, luggage: Some(luggage) })
     }
 
     pub(super) fn handle_journeys(&mut self, journeys: &mut Journeys) {
-        for mut journey in journeys.inbound.drain(..) {
+        for journey in journeys.inbound.drain(..) {
             let verdict = self.judge(&journey);
-            discard(journey.pass.take());
             self.cx.output.commands.push(Command::Verdict(Box::new(journey), verdict));
             self.settle();
         }
@@ -114,7 +128,7 @@ impl<S: Scene> Stage<S> {
         if self.closing.is_some() {
             return Err(TravelError::Closing);
         }
-        let party = Party { members: &journey.party, from: journey.from, pass: journey.pass.as_deref() };
+        let party = Party { members: &journey.party, from: journey.from, pass: journey.pass.as_ref() };
         let leader = Cause::asked_by(journey.party.first().copied());
         match self.scene_hook(Hook::SceneAdmit, leader, |scene, cx, players| scene.on_admit(cx, players, party)) {
             Ok(Some(Admission::Admit)) => Ok(()),
@@ -129,8 +143,9 @@ impl<S: Scene> Stage<S> {
         let Some((_, to)) = journey.seats_on.filter(|_| whole && self.cx.trips.contains_key(&journey.ticket)) else {
             return Vec::new();
         };
+        let why = if journey.abroad.is_some() { Leave::Ended(Reason::Moved) } else { Leave::Travel(to) };
         let leave = |&id| {
-            let traveller = self.leave(id, &Leave::Travel(to));
+            let traveller = self.leave(id, &why);
             if traveller.is_none() {
                 self.report_end(id, Reason::Panic);
             }
@@ -142,9 +157,10 @@ impl<S: Scene> Stage<S> {
     }
 
     pub(super) fn refuse_trip(&mut self, ticket: Ticket, why: &TravelError) {
+        let is_asked_for = self.cx.trips.get(&ticket).is_some_and(|trip| trip.is_asked_for);
         for id in self.cx.end_trip(ticket) {
             // On a closing map they cannot stay, and a hook that tried again would keep it open.
-            if self.closing.is_none() {
+            if self.closing.is_none() && is_asked_for {
                 self.player_hook(Hook::PlayerRefused, id, |player, cx| player.on_travel_refused(cx, why.clone()));
             }
         }

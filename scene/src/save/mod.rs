@@ -5,8 +5,8 @@ pub(crate) mod format;
 use crate::host::Snapshot;
 use crate::{CharacterId, Context, PlayerId, Result};
 use anyhow::{Context as _, ensure};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{self, DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use std::any::TypeId;
 use std::ops::{Deref, DerefMut};
 
@@ -120,6 +120,21 @@ impl<T: Save> Saved<T> {
     }
 }
 
+/// For a player who crosses to another shard. That may run a later version of the game, which migrates it.
+impl<T: Save> Serialize for Saved<T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let Snapshot { version, bytes } = self.snapshot(usize::MAX).map_err(ser::Error::custom)?;
+        (version, bytes).serialize(out)
+    }
+}
+
+impl<'de, T: Save> Deserialize<'de> for Saved<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let (version, bytes) = Deserialize::deserialize(input)?;
+        Self::load(&Snapshot { version, bytes }).map_err(|error| de::Error::custom(format!("{error:#}")))
+    }
+}
+
 impl<T> Deref for Saved<T> {
     type Target = T;
 
@@ -147,6 +162,15 @@ pub trait AnySaved {
 
     #[doc(hidden)]
     fn kind(&self) -> TypeId;
+
+    /// Whether it has changed since it was loaded, or since a map last looked.
+    #[doc(hidden)]
+    fn is_changed(&mut self) -> bool {
+        *self.mark() == CHANGED
+    }
+
+    #[doc(hidden)]
+    fn reload(&mut self, snapshot: &Snapshot) -> Result;
 }
 
 impl<T: Save> AnySaved for Saved<T> {
@@ -161,6 +185,10 @@ impl<T: Save> AnySaved for Saved<T> {
 
     fn kind(&self) -> TypeId {
         TypeId::of::<T>()
+    }
+
+    fn reload(&mut self, snapshot: &Snapshot) -> Result {
+        Self::load(snapshot).map(|loaded| *self = loaded)
     }
 }
 

@@ -16,6 +16,7 @@ mod store;
 
 use crate::config::Source;
 use crate::game::Parts;
+use crate::hub::lease::LeaseLost;
 use crate::protocol::schema::Bindings;
 use crate::{Config, Game, Player, Result, Shard};
 use clap::{ArgMatches, Command};
@@ -25,9 +26,10 @@ use serve::Flag;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use std::io::Write;
+use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// The command line of a game that has settings, flags or bots of its own. Otherwise [`Game::main`] is enough.
 ///
@@ -202,11 +204,19 @@ impl Cli {
     fn serve(&mut self, matches: &ArgMatches) -> Result<bool> {
         let (source, mut config) = (self.source(matches), self.source(matches)()?);
         config.source = Some(source);
-        let _logs = Logs::start(&config);
+        let logs = Logs::start(&config);
         let parts = self.game.take().expect("a command runs once")(&config)?;
+        // Until the shard has started, as while it stands by, there is nothing to save.
+        let (is_starting, is_told_to_stop) = (Arc::new(AtomicBool::new(true)), Arc::new(AtomicBool::new(false)));
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register_conditional_shutdown(signal, 0, is_starting.clone())?;
+            signal_hook::flag::register(signal, is_told_to_stop.clone())?;
+        }
         let mut signals = Signals::new([SIGHUP, SIGINT, SIGTERM])?;
+        let program = std::env::current_exe()?;
         let has_page = parts.files.contains_key("/index.html");
         let shard = Shard::start(parts, &config)?;
+        is_starting.store(false, Ordering::SeqCst);
         announce(&shard, has_page);
         let (addresses, scene_threads) = (shard.addresses(), config.settings.shard.scene_threads);
         tracing::info!(?addresses, maps = shard.stats().maps.len(), scene_threads, "the shard is running");
@@ -238,6 +248,13 @@ impl Cli {
             operator.stop();
         });
         let stopped = shard.wait().inspect_err(|error| tracing::error!("{error:#}"));
+        if stopped.as_ref().is_err_and(|error| error.is::<LeaseLost>()) && !is_told_to_stop.load(Ordering::SeqCst) {
+            tracing::info!("starting again");
+            drop(logs);
+            // A new image is the one way to be sure that nothing of the old world is left.
+            let error = std::process::Command::new(program).args(std::env::args_os().skip(1)).exec();
+            return Err(anyhow::Error::new(error).context("cannot start again"));
+        }
         Ok(stopped.inspect(|()| tracing::info!("stopped")).is_ok())
     }
 }

@@ -137,6 +137,11 @@ impl Config {
         ]
     }
 
+    pub(crate) fn is_store_shared(&self) -> bool {
+        let url = self.table.get("store").and_then(|store| store.get("url")?.as_str());
+        url.is_some_and(|url| url.to_lowercase().starts_with("postgres"))
+    }
+
     pub(crate) fn is_set(&self, key: &str) -> bool {
         self.origins.contains_key(key)
     }

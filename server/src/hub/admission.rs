@@ -2,6 +2,7 @@
 //!
 //! Those who wait hold connections, so the connection limit bounds the queue.
 
+use super::cluster::{Passage, Route};
 use super::logins::Stage;
 use super::{Done, Hub, Pool};
 use crate::link::{ConnectionId, Net};
@@ -40,7 +41,17 @@ impl Admission {
 
 impl<N: Net> Hub<N> {
     pub(super) fn seek_admission(&mut self, id: ConnectionId, entry: Entry) {
-        if self.admission.seated.remove(&id) || (self.admission.queue.is_empty() && self.has_seat()) {
+        match self.route(&entry.to, false) {
+            Route::Here => {}
+            Route::Abroad(shard) => return self.send_on(id, shard, entry),
+            Route::Down => {
+                self.discard(entry);
+                return self.abandon_login(id, &Reason::MapStuck);
+            }
+        }
+        let visit = if let Passage::Inbound(it) = &self.logins.attempts[&id].passage { it.visit } else { None };
+        let is_expected = visit.is_some_and(|visit| self.take_seat(visit));
+        if self.admission.seated.remove(&id) || is_expected || (self.admission.queue.is_empty() && self.has_seat()) {
             return self.admit(id, entry);
         }
         self.logins.set_stage(id, Stage::Waiting(Box::new(entry)));
@@ -52,7 +63,11 @@ impl<N: Net> Hub<N> {
     }
 
     fn has_seat(&self) -> bool {
-        self.sessions.len() + self.admission.seated.len() < self.settings.limits.seats()
+        self.free_seats() > 0
+    }
+
+    pub(super) fn free_seats(&self) -> usize {
+        self.settings.limits.seats().saturating_sub(self.sessions.len() + self.admission.seated.len())
     }
 
     pub(super) fn serve_queue(&mut self) {
@@ -89,16 +104,15 @@ impl<N: Net> Hub<N> {
         waiting.for_each(|(id, frames)| self.links.send(id, &frames));
     }
 
-    fn admit(&mut self, id: ConnectionId, Entry { to, state, record }: Entry) {
-        let (now, (place, pass)) = (self.now(), to.into_parts());
-        pass.into_iter().for_each(|pass| self.discard(pass));
+    fn admit(&mut self, id: ConnectionId, Entry { to: place, state, record }: Entry) {
+        let now = self.now();
         let found = if self.links.owner(id) != Some(crate::link::Owner::Login) {
             Err(Reason::Disconnected)
         } else if self.strikes.shuts_out(self.links.address(id), &self.logins.attempts[&id].claims, now) {
             Err(Reason::ShutOut)
         } else if self.bans.covers(self.links.address(id), &self.logins.attempts[&id].claims, self.wall_clock()) {
             Err(Reason::Banned)
-        } else if self.journal.refuses_logins() {
+        } else if self.journal.refuses_logins() || !self.may_play() {
             Err(Reason::StoreDown)
         } else {
             let found =
@@ -112,8 +126,8 @@ impl<N: Net> Hub<N> {
         };
         match found {
             Ok(map) => {
-                let claims = self.logins.attempts.remove(&id).expect("a login is under way").claims;
-                self.start_session(id, map, claims, state, record);
+                let mut attempt = self.logins.attempts.remove(&id).expect("a login is under way");
+                self.start_session(id, map, attempt.claims, (state, record), attempt.passage.take_baggage());
             }
             Err(reason) => {
                 self.discard(state);

@@ -123,6 +123,9 @@ impl<N: Net> Hub<N> {
 
     /// Takes a new list, and ends the sessions and logins that it covers.
     pub(super) fn set_bans(&mut self, entries: Vec<(Ban, Option<AccountId>)>, reply: BanReply) {
+        if entries.iter().map(|entry| &entry.0).eq(&self.bans.list) {
+            return reply();
+        }
         self.bans = Bans::new(entries);
         let covered = self.sessions.iter().filter(|(_, session)| {
             let moved_to = self.links.owner(session.connection).map(|_| self.links.address(session.connection));

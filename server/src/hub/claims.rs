@@ -1,6 +1,7 @@
 //! Who holds each name, character and account, and how one login takes them over from another.
 
 use super::Hub;
+use super::cluster::Passage;
 use super::logins::Stage;
 use crate::link::{ConnectionId, Net, Owner};
 use crate::login::{Claim, Verdict};
@@ -50,7 +51,7 @@ impl<N: Net> Hub<N> {
         let all = [&attempt.claims[..], wanted];
         if all.iter().any(|claims| self.bans.covers(self.links.address(id), claims, self.started + self.links.now)) {
             return self.abandon_login(id, &Reason::Banned);
-        } else if self.draining {
+        } else if self.draining && matches!(attempt.passage, Passage::None) {
             return self.abandon_login(id, &Reason::Shutdown);
         }
         wanted.retain(|claim| !attempt.claims.contains(claim));
@@ -58,14 +59,16 @@ impl<N: Net> Hub<N> {
         let conflicts = wanted.iter().filter_map(|claim| self.claims.held.get_key_value(claim));
         let Some((claim, &holder)) = conflicts.min_by_key(|(claim, _)| matches!(claim, Claim::Name(_))) else {
             self.claims.held.extend(wanted.iter().map(|claim| (claim.clone(), Holder::Login(id))));
+            let needs_hold = self.cluster.is_some() && !wanted.is_empty();
             attempt.claims.reserve_exact(wanted.len());
             attempt.claims.append(wanted);
             let Stage::Contending(_, verdict) = std::mem::replace(&mut attempt.stage, Stage::New) else { return };
-            return self.follow(id, *verdict);
+            return if needs_hold { self.hold(id, *verdict) } else { self.follow(id, *verdict) };
         };
         match (claim.clone(), holder) {
             (Claim::Name(_), Holder::Login(_)) => self.abandon_login(id, &Reason::AlreadyOnline),
             (Claim::Name(_), Holder::Session(holder)) => self.wait_for_name(id, holder, may_wait),
+            _ if !attempt.passage.takes_over() => self.abandon_login(id, &Reason::TakenOver),
             (claim, holder) => self.take_over(id, claim, holder),
         }
     }
@@ -89,13 +92,15 @@ impl<N: Net> Hub<N> {
         }
         let earlier = self.claims.heirs.insert(claim, id).filter(|&earlier| earlier != id);
         match holder {
-            Holder::Session(player) => {
-                self.read_last_input(player);
-                self.end_session(player, Reason::TakenOver);
-            }
+            Holder::Session(player) => self.oust(player),
             Holder::Login(other) => self.displace(other, id),
         }
         earlier.into_iter().for_each(|earlier| self.displace(earlier, id));
+    }
+
+    pub(super) fn oust(&mut self, player: PlayerId) {
+        self.read_last_input(player);
+        self.end_session(player, Reason::TakenOver);
     }
 
     /// A session that has ended gave its seat back, and one that has several claims can have several heirs.

@@ -1,7 +1,8 @@
 //! Serves requests for durable tuples, which live only in the store.
 //!
 //! A key has a desk while somebody waits at it or has one of its tuples on loan. A tuple is lent to a taker, and leaves
-//! the store in the transaction of the hook that receives it. If that never commits, the loan just ends.
+//! the store in the transaction of the hook that receives it. If that never commits, the loan just ends. In a cluster
+//! the store knows which shard has each tuple on loan, and shows it to no other.
 
 use super::Hub;
 use super::journal::Asker;
@@ -41,6 +42,8 @@ pub(super) struct Desks {
     deadlines: BTreeSet<(Duration, Ticket)>,
     /// The keys to ask the store about in its next batch.
     to_look_at: BTreeSet<Arc<str>>,
+    /// In a cluster: the keys under which the store may have lent this shard more than it has lent on.
+    to_give_back: Option<BTreeSet<Arc<str>>>,
     serials: u64,
 }
 
@@ -60,6 +63,18 @@ impl Desk {
 }
 
 impl Desks {
+    pub(super) fn new(is_shared: bool) -> Self {
+        Self { to_give_back: is_shared.then(BTreeSet::new), ..Self::default() }
+    }
+
+    pub(super) fn awaited_keys(&self) -> Vec<Arc<str>> {
+        self.desks.iter().filter(|(_, desk)| desk.customers() > 0).map(|(key, _)| key.clone()).collect()
+    }
+
+    fn give_back(&mut self, key: &Arc<str>) {
+        self.to_give_back.iter_mut().for_each(|keys| _ = keys.insert(key.clone()));
+    }
+
     pub(super) fn waiting(&self) -> usize {
         self.requests.len()
     }
@@ -74,6 +89,7 @@ impl Desks {
         if let Some((key, id)) = self.loans.remove(&ticket) {
             self.end_loan(&key, id);
             self.look_again(&key);
+            self.give_back(&key);
         } else if let Some(Request { key, .. }) = self.close(ticket) {
             self.tidy(&key);
         }
@@ -92,13 +108,14 @@ impl Desks {
 
     /// Gives the queries for a batch that is about to start.
     pub(super) fn poll_looks(&mut self, mut ask: impl FnMut(Asker, Query)) {
+        self.to_give_back.iter_mut().for_each(|keys| self.to_look_at.append(keys));
+        let no_desk = Desk::default();
         for key in std::mem::take(&mut self.to_look_at) {
-            if let Some(desk) = self.desks.get(&key) {
-                let takes = |ticket: &&Ticket| self.requests[ticket].verb == Verb::Take;
-                let takers = desk.lines[line(Verb::Take)].len() + desk.new.values().filter(takes).count();
-                let (lent, readers) = (desk.lent.iter().copied().collect(), desk.customers() > takers);
-                ask(Asker::Desk(key.clone(), self.serials), Query::Tuples { key, lent, takers, readers });
-            }
+            let desk = self.desks.get(&key).unwrap_or(&no_desk);
+            let takes = |ticket: &&Ticket| self.requests[ticket].verb == Verb::Take;
+            let takers = desk.lines[line(Verb::Take)].len() + desk.new.values().filter(takes).count();
+            let (lent, readers) = (desk.lent.iter().copied().collect(), desk.customers() > takers);
+            ask(Asker::Desk(key.clone(), self.serials), Query::Tuples { key, lent, takers, readers });
         }
     }
 
@@ -161,18 +178,25 @@ impl<N: Net> Hub<N> {
     /// Follows a batch that has landed, before its looks.
     pub(super) fn handle_durable_writes(&mut self, writes: &Writes) {
         writes.taken.iter().for_each(|(key, id)| self.desks.end_loan(key, *id));
-        for out in &writes.outs {
-            while let Some(ticket) = self.desks.first_in_line(&out.key, Verb::ReadNext) {
-                self.serve(ticket, Some(&out.tuple));
-            }
-            self.desks.tidy(&out.key);
+        writes.outs.iter().for_each(|out| self.show_out(&out.key, &out.tuple));
+    }
+
+    pub(super) fn handle_foreign_out(&mut self, key: &Arc<str>, tuple: &Tuple) {
+        self.show_out(key, tuple);
+        self.desks.look_again(key);
+    }
+
+    fn show_out(&mut self, key: &str, tuple: &Tuple) {
+        while let Some(ticket) = self.desks.first_in_line(key, Verb::ReadNext) {
+            self.serve(ticket, Some(tuple));
         }
+        self.desks.tidy(key);
     }
 
     /// Serves a desk from the oldest tuples under its key. The requests up to `covered` were made before they were read.
     pub(super) fn handle_look(&mut self, key: &Arc<str>, covered: u64, found: Vec<(i64, Tuple)>) {
-        let Some(desk) = self.desks.desks.get(key) else { return };
-        let mut free: VecDeque<_> = found.into_iter().filter(|(id, _)| !desk.lent.contains(id)).collect();
+        let is_lent = |id| self.desks.desks.get(key).is_some_and(|desk| desk.lent.contains(&id));
+        let mut free: VecDeque<_> = found.into_iter().filter(|(id, _)| !is_lent(*id)).collect();
         loop {
             let waiting = [Verb::Read, Verb::Take].into_iter().find_map(|verb| self.desks.first_in_line(key, verb));
             let Some(ticket) = waiting.filter(|_| !free.is_empty()).or_else(|| self.desks.next_new(key, covered))
@@ -188,6 +212,9 @@ impl<N: Net> Hub<N> {
                 self.desks.loans.insert(ticket, (key.clone(), id));
                 self.serve(ticket, Some(&tuple));
             }
+        }
+        if !free.is_empty() {
+            self.desks.give_back(key);
         }
         self.desks.tidy(key);
     }

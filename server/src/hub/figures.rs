@@ -68,6 +68,8 @@ impl<N: Net> Hub<N> {
         let (tuples, tuple_bytes, tuple_waiters) = self.tuples.space.usage();
         let mut stats = Stats {
             uptime: self.now(),
+            reactor_busy: self.busy,
+            cluster: self.cluster_stats(),
             tuples,
             tuple_bytes,
             tuple_waiters: tuple_waiters + self.desks.waiting(),

@@ -4,12 +4,15 @@
 //! newest state of each record, so the slower the store the more a commit carries. A batch that fails is tried again
 //! unchanged. When writes have waited too long or take too much memory, play pauses, and the log stops growing.
 
+use super::cluster::scene_key;
 use super::maps::MapKey;
 use super::{Done, Hub, Pool};
 use crate::link::{ConnectionId, Net};
+use crate::protocol::control::Token;
+use crate::store::shared::SharedQuery;
 use crate::store::{Database, Query, Reply, StoreError, Writes};
-use crate::{Reason, Result, StoreStats, Ticket};
-use mapbound_scene::host::{LogGate, RecordId, Transaction, contain};
+use crate::{Reason, Recipient, Result, StoreStats, Ticket};
+use mapbound_scene::host::{Body, Letter, LogGate, RecordId, Transaction, contain};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,12 +33,18 @@ pub(super) enum Asker {
     Bans(super::bans::BanReply),
     /// A durable key, and the latest request that the query covers.
     Desk(Arc<str>, u64),
+    /// The desks that wait for other shards' tuples.
+    Stock,
+    /// One for a player who may be on another shard.
+    Letter(Box<(Recipient, Letter)>),
 }
 
 #[derive(Default)]
 struct Batch<W> {
     writes: W,
     waiters: Vec<Ticket>,
+    /// The logins whose tickets it stores.
+    emigrants: Vec<ConnectionId>,
     queries: Vec<(Asker, Query)>,
     /// When its first write was made.
     since: Option<Duration>,
@@ -84,8 +93,25 @@ impl Journal {
 
     pub(super) fn ask(&mut self, asker: Asker, query: Query) {
         // Hooks can ask without end. The others wait for their answers.
-        self.next.bytes += if let Asker::Hook(_) = asker { WRITE_BYTES } else { 0 };
+        self.next.bytes += match &asker {
+            Asker::Letter(letter) if let Body::Message(message) = &letter.1.body => WRITE_BYTES + message.size(),
+            Asker::Hook(_) | Asker::Letter(_) => WRITE_BYTES,
+            _ => 0,
+        };
         self.next.queries.push((asker, query));
+    }
+
+    /// Lets other shards have a key, once all that is in the log so far has landed.
+    pub(super) fn release(&mut self, key: String, now: Duration) {
+        self.next.since.get_or_insert(now);
+        self.next.writes.released.insert(key);
+    }
+
+    pub(super) fn issue(&mut self, id: ConnectionId, ticket: Token, body: Vec<u8>, now: Duration) {
+        self.next.since.get_or_insert(now);
+        self.next.bytes += WRITE_BYTES + body.len();
+        self.next.emigrants.push(id);
+        self.next.writes.tickets.push((ticket, body));
     }
 
     /// Whether a batch has failed, and is being tried again.
@@ -173,7 +199,7 @@ impl<N: Net> Hub<N> {
 
     /// Loads the scenes that the shard starts with, on this thread.
     pub(super) fn load_first_scenes(&mut self) -> Result {
-        if let Some(applied) = self.next_batch().map(|apply| apply()) {
+        while let Some(applied) = self.next_batch().map(|apply| apply()) {
             applied.outcome.as_ref().map_err(|error| anyhow::anyhow!("cannot load the scenes: {error}"))?;
             self.finish_batch(applied);
         }
@@ -183,17 +209,20 @@ impl<N: Net> Hub<N> {
     fn next_batch(&mut self) -> Option<Box<dyn FnOnce() -> Applied + Send>> {
         let (now, journal) = (self.links.now, &mut self.journal);
         for (key, id) in self.maps.poll_loads() {
-            journal.ask(Asker::Map(key), Query::Claim(id));
+            let hold = || Query::Shared(SharedQuery::Hold { keys: vec![scene_key(&id)], take_over: Vec::new() });
+            journal.ask(Asker::Map(key), if self.cluster.is_some() { hold() } else { Query::Claim(id) });
         }
         if journal.database.is_some() && journal.current.is_none() {
             self.desks.poll_looks(|asker, query| journal.ask(asker, query));
         }
         journal.next_wake().filter(|&due| due <= now)?;
         let batch = journal.current.get_or_insert_with(|| {
-            let Batch { mut writes, waiters, queries, since, bytes } = std::mem::take(&mut journal.next);
+            let Batch { mut writes, waiters, emigrants, mut queries, since, bytes } = std::mem::take(&mut journal.next);
+            // The hold of a login that has gone would come after its release.
+            queries.retain(|(asker, _)| !matches!(asker, Asker::Login(id) if !self.logins.attempts.contains_key(id)));
             journal.stats.batches += 1;
             (writes.serial, writes.now) = (journal.stats.batches as i64, self.started + now);
-            Batch { writes: Arc::new(writes), waiters, queries, since, bytes }
+            Batch { writes: Arc::new(writes), waiters, emigrants, queries, since, bytes }
         });
         let (writes, queries): (_, Vec<_>) =
             (batch.writes.clone(), batch.queries.iter().map(|it| it.1.clone()).collect());
@@ -209,6 +238,10 @@ impl<N: Net> Hub<N> {
         match outcome {
             Ok(replies) => self.land(replies),
             Err(StoreError::Unavailable(cause)) => self.fail_batch(cause),
+            Err(stale) if self.tenure.is_some() => {
+                self.journal.fatal = Some(stale.to_string());
+                self.lose_lease(stale.to_string());
+            }
             Err(stale) => {
                 tracing::error!("{stale}; stopping, since nothing more can be saved");
                 self.journal.fatal = Some(stale.to_string());
@@ -218,23 +251,37 @@ impl<N: Net> Hub<N> {
     }
 
     fn land(&mut self, replies: Vec<Reply>) {
-        let Batch { writes, waiters, queries, .. } = self.journal.current.take().expect("a batch was with the store");
+        let Batch { writes, waiters, emigrants, queries, .. } =
+            self.journal.current.take().expect("a batch was with the store");
         if self.journal.failure.take().is_some() {
             tracing::info!("the store is working again");
         }
         self.journal.stats.saves += writes.saves.len() as u64;
         self.handle_durable_writes(&writes);
-        for ((asker, _), reply) in queries.into_iter().zip(replies) {
-            match (asker, reply) {
-                (Asker::Login(id), reply) => self.answer_login(id, reply),
-                (Asker::Hook(ticket), Reply::Character(found)) => self.answer(ticket, Ok(Box::new(found))),
-                (Asker::Map(key), Reply::Claimed(found)) => self.maps.handle_load(key, found, self.links.now),
-                (Asker::Desk(key, covered), Reply::Tuples(found)) => self.handle_look(&key, covered, found),
-                (Asker::Bans(reply), Reply::Bans(list)) => self.set_bans(list, reply),
-                _ => unreachable!("each query has its own kind of reply"),
-            }
-        }
+        self.tell_of_outs(&writes.outs);
+        queries.into_iter().zip(replies).for_each(|((asker, _), reply)| self.handle_reply(asker, reply));
         waiters.into_iter().for_each(|ticket| self.answer(ticket, Ok(Box::new(()))));
+        emigrants.into_iter().for_each(|id| self.hand_out_ticket(id));
+    }
+
+    fn handle_reply(&mut self, asker: Asker, reply: Reply) {
+        match (asker, reply) {
+            (Asker::Login(id), reply) => self.answer_login(id, reply),
+            (Asker::Hook(ticket), Reply::Character(found)) => self.answer(ticket, Ok(Box::new(found))),
+            (Asker::Hook(ticket), Reply::Holdings(mut found)) => {
+                self.answer(ticket, Ok(Box::new(found.pop().map(|holding| holding.shard))));
+            }
+            (Asker::Map(key), Reply::Holdings(others)) => match (others.first(), self.maps.save_of(key)) {
+                (None, Some(save)) => self.journal.ask(Asker::Map(key), Query::Claim(save.clone())),
+                (other, _) => self.cede_map(key, &other.expect("it waits for its save").shard),
+            },
+            (Asker::Map(key), Reply::Claimed(found)) => self.maps.handle_load(key, found, self.links.now),
+            (Asker::Desk(key, covered), Reply::Tuples(found)) => self.handle_look(&key, covered, found),
+            (Asker::Stock, Reply::Keys(keys)) => keys.iter().for_each(|key| self.desks.look_again(key)),
+            (Asker::Letter(letter), Reply::Holdings(mut found)) => self.forward_letter(letter.0, letter.1, found.pop()),
+            (Asker::Bans(reply), Reply::Bans(list)) => self.set_bans(list, reply),
+            _ => unreachable!("each query has its own kind of reply"),
+        }
     }
 
     /// Logins are refused. All else waits.

@@ -5,11 +5,12 @@
 
 use super::Hub;
 use super::claims::Holder;
+use super::cluster::Route;
 use super::maps::{MapKey, MapSlot};
 use crate::config::Limits;
 use crate::link::Net;
 use crate::{Failure, PlayerId, Reason, Recipient, Ticket};
-use mapbound_scene::host::{Answer, Audience, Body, Letter, Notice, Request, report_unheard};
+use mapbound_scene::host::{Answer, Audience, Body, Letter, Notice, Place, Request, report_unheard};
 
 /// What a letter is taken to weigh besides a message's bytes.
 pub(super) const LETTER_BYTES: usize = 256;
@@ -26,13 +27,16 @@ impl<N: Net> Hub<N> {
         let now = self.now();
         let outcome = match request {
             Request::Post(to, body) => {
-                let found = self.locate(to);
-                let letter = Letter { to: found.map(|(player, _)| player), body: *body, asker };
-                return self.post(found.map(|(_, map)| map).ok_or(Failure::Offline), letter);
+                let letter = Letter { to: None, body: *body, asker };
+                let is_abroad = self.may_be_abroad(&to) && self.locate(&to).is_none();
+                return if is_abroad { self.post_abroad(to, letter) } else { self.post_here(to, letter) };
             }
             Request::TellMap(id, body) => {
-                return self
-                    .post(self.maps.find(id).ok_or(Failure::UnknownMap), Letter { to: None, body: *body, asker });
+                let missing = || match self.route(&Place::Map(id), false) {
+                    Route::Here => Failure::UnknownMap,
+                    Route::Abroad(_) | Route::Down => Failure::OtherShard,
+                };
+                return self.post(self.maps.find(id).ok_or_else(missing), Letter { to: None, body: *body, asker });
             }
             Request::Open(id, blueprint) => self.maps.open_named(&blueprint, id, now).map(drop),
             Request::Close(id) => {
@@ -45,10 +49,15 @@ impl<N: Net> Hub<N> {
         self.report(asker, outcome);
     }
 
-    fn locate(&self, recipient: Recipient) -> Option<(PlayerId, MapKey)> {
+    pub(super) fn post_here(&mut self, to: Recipient, letter: Letter) {
+        let (player, map) = self.locate(&to).unzip();
+        self.post(map.ok_or(Failure::Offline), Letter { to: player, ..letter });
+    }
+
+    pub(super) fn locate(&self, recipient: &Recipient) -> Option<(PlayerId, MapKey)> {
         let player = match recipient {
-            Recipient::Id(player) => player,
-            claim => match self.claims.held.get(&claim)? {
+            Recipient::Id(player) => *player,
+            claim => match self.claims.held.get(claim)? {
                 Holder::Session(player) => *player,
                 Holder::Login(_) => return None,
             },
@@ -64,7 +73,7 @@ impl<N: Net> Hub<N> {
         };
         let bytes = match &letter.body {
             Body::Message(message) => Some(LETTER_BYTES + message.size()),
-            Body::PlayerEvent(_) | Body::SceneEvent { .. } | Body::Linked(_) => Some(LETTER_BYTES),
+            Body::PlayerEvent(_) | Body::SceneEvent { .. } | Body::Linked(_) | Body::Relocate(_) => Some(LETTER_BYTES),
             // The map's own tickets and sessions bound these.
             Body::Answer(..) | Body::Tuple(..) | Body::End(_) => None,
         };
@@ -83,9 +92,9 @@ impl<N: Net> Hub<N> {
         self.fail(letter, failure);
     }
 
-    fn fail(&mut self, Letter { body, asker, .. }: Letter, failure: Failure) {
+    pub(super) fn fail(&mut self, Letter { body, asker, .. }: Letter, failure: Failure) {
         match body {
-            Body::End(_) | Body::Linked(_) | Body::Tuple(_, Err(_)) => {}
+            Body::End(_) | Body::Linked(_) | Body::Relocate(_) | Body::Tuple(_, Err(_)) => {}
             Body::Tuple(_, Ok(found)) => self.tuples.space.restore(found),
             Body::Answer(_, answer) => self.off_reactor(move || report_unheard(answer)),
             Body::Message(_) => self.report(asker, Err(failure)),
@@ -96,7 +105,7 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    fn report(&mut self, asker: Option<Box<Ticket>>, outcome: Result<(), Failure>) {
+    pub(super) fn report(&mut self, asker: Option<Box<Ticket>>, outcome: Result<(), Failure>) {
         self.links.stats.failed_requests += u64::from(outcome.is_err());
         match (asker, outcome) {
             (Some(asker), Ok(())) => self.answer(*asker, Ok(Box::new(()))),

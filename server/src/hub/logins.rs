@@ -2,11 +2,12 @@
 //!
 //! A connection has at most one step waiting or running, so the connection limit bounds the queue.
 
+use super::cluster::{Hold, Passage};
 use super::journal::Asker;
 use super::{Done, Hub, Pool};
 use crate::Reason;
 use crate::link::{ConnectionId, Net, Owner, Progress};
-use crate::login::{Call, Claim, Effects, Entry, Exchange, FirstExchange, Services, Verdict, Wait};
+use crate::login::{Call, Claim, Departure, Effects, Entry, Exchange, FirstExchange, Services, Verdict, Wait};
 use crate::protocol::frame;
 use crate::store::Reply;
 use mapbound_scene::host::LogGate;
@@ -25,6 +26,7 @@ pub(super) struct Logins {
 pub(super) struct Attempt {
     pub(super) stage: Stage,
     pub(super) claims: Vec<Claim>,
+    pub(super) passage: Passage,
     /// The game has set its deadline.
     extended: bool,
 }
@@ -40,8 +42,14 @@ pub(super) enum Stage {
     Running,
     /// It wants these claims, and somebody else may hold one.
     Contending(Vec<Claim>, Box<Verdict>),
+    /// It has them on this shard, and another shard may hold one.
+    Holding(Box<Hold>),
     /// Waiting for the shard to have room.
     Waiting(Box<Entry>),
+    /// It is bound for another shard, and waits for the jobs of the session that it was.
+    Parting(Exchange),
+    /// Waiting for the store to have its ticket.
+    Ticketed(Box<Departure>),
 }
 
 /// What a step that is ready to run gets.
@@ -67,11 +75,17 @@ impl Logins {
     }
 
     pub(super) fn start(&mut self, id: ConnectionId) {
-        self.attempts.insert(id, Attempt { stage: Stage::New, claims: Vec::new(), extended: false });
+        self.attempts
+            .insert(id, Attempt { stage: Stage::New, claims: Vec::new(), passage: Passage::None, extended: false });
     }
 
     pub(super) fn connections(&self) -> Vec<ConnectionId> {
         self.attempts.keys().copied().collect()
+    }
+
+    /// Queues a step that has nothing to wait for.
+    pub(super) fn queue(&mut self, id: ConnectionId, exchange: Exchange) {
+        self.set_stage(id, Stage::Queued(exchange, Given::Nothing));
     }
 
     pub(super) fn set_stage(&mut self, id: ConnectionId, stage: Stage) -> Stage {
@@ -91,6 +105,10 @@ impl<N: Net> Hub<N> {
         // The message stays in the inbox, where it is counted, until a thread is free.
         match self.links.read(id, 0, |_keep_alives| {}) {
             Progress::Ended(reason) => self.abandon_login(id, &reason),
+            _ if let Some(ticket) = self.links.take_ticket(id) => match &self.cluster {
+                Some(cluster) => self.logins.queue(id, (cluster.crossing.arrive)(ticket)),
+                None => self.abandon_login(id, &Reason::BadTicket),
+            },
             Progress::Paused if queued && self.links.has_hung_up(id) => self.abandon_login(id, &Reason::Disconnected),
             Progress::Paused if !queued => {
                 let exchange = match self.logins.set_stage(id, Stage::Running) {
@@ -157,6 +175,9 @@ impl<N: Net> Hub<N> {
     pub(super) fn finish_step(&mut self, StepDone { id, queue, effects, verdict }: StepDone) {
         self.logins.queues[queue].1 -= 1;
         self.logins.set_stage(id, Stage::Contending(effects.claims, Box::new(verdict)));
+        if let Some((baggage, attempt)) = effects.baggage.zip(self.logins.attempts.get_mut(&id)) {
+            attempt.passage = Passage::Inbound(baggage);
+        }
         self.links.send(id, &effects.frames);
         if let Some(time) = effects.deadline.filter(|_| self.links.owner(id) == Some(Owner::Login)) {
             self.links.set_deadline(id, self.now().saturating_add(time));
@@ -166,16 +187,20 @@ impl<N: Net> Hub<N> {
     }
 
     pub(super) fn answer_login(&mut self, id: ConnectionId, reply: Reply) {
-        if self.logins.attempts.contains_key(&id)
-            && let Stage::Asking(exchange) = self.logins.set_stage(id, Stage::New)
-        {
-            self.logins.set_stage(id, Stage::Queued(exchange, Given::Reply(Box::new(reply))));
+        if self.logins.attempts.contains_key(&id) {
+            match (self.logins.set_stage(id, Stage::New), reply) {
+                (Stage::Holding(hold), Reply::Holdings(others)) => self.handle_hold(id, hold, &others),
+                (Stage::Asking(exchange), reply) => {
+                    self.logins.set_stage(id, Stage::Queued(exchange, Given::Reply(Box::new(reply))));
+                }
+                _ => unreachable!("a login waits for the answer to its query"),
+            }
         }
     }
 
     fn wait_for(&mut self, id: ConnectionId, exchange: Exchange, wait: Wait) {
         match wait {
-            Wait::Nothing => _ = self.logins.set_stage(id, Stage::Queued(exchange, Given::Nothing)),
+            Wait::Nothing => self.logins.queue(id, exchange),
             Wait::Message => {
                 self.logins.set_stage(id, Stage::Reading(exchange));
                 self.read_login(id);
@@ -201,6 +226,7 @@ impl<N: Net> Hub<N> {
         match verdict {
             Verdict::Enter(entry) => self.seek_admission(id, entry),
             Verdict::Continue(exchange, wait) => self.wait_for(id, exchange, wait),
+            Verdict::Leave(departure) => self.store_ticket(id, departure),
             Verdict::Close { reason, farewell } => {
                 self.links.close_with(id, &reason, &farewell);
                 self.forget_login(id);
@@ -227,7 +253,7 @@ impl<N: Net> Hub<N> {
 
     pub(super) fn forget_login(&mut self, id: ConnectionId) {
         let Some(Attempt { stage, claims, .. }) = self.logins.attempts.remove(&id) else { return };
-        self.claims.release(&claims);
+        self.release(&claims);
         self.admission.seated.remove(&id);
         let Logins { queues, attempts, .. } = &mut self.logins;
         for (queue, _) in queues.iter_mut().filter(|(queue, _)| queue.len() > 2 * attempts.len()) {

@@ -120,6 +120,8 @@ pub(super) struct Maps {
     /// The most that may be open. A stopping shard opens none.
     pub(super) open_max: usize,
     pub(super) stored: StoredMaps,
+    /// A map that is not an instance has opened or closed.
+    pub(super) numbers_changed: bool,
     saving: Option<SaveRules>,
     by_id: FxHashMap<MapId, MapKey>,
     by_key: HashMap<(usize, String), MapKey>,
@@ -127,7 +129,7 @@ pub(super) struct Maps {
     next_instance: u32,
     overrides: BTreeMap<String, MapSettings>,
     per_phase: [usize; Phase::COUNT],
-    rng: Rng,
+    pub(super) rng: Rng,
 }
 
 impl Maps {
@@ -144,6 +146,7 @@ impl Maps {
             flush_interval: config.settings.net.flush_interval,
             open_max: config.settings.limits.maps_max,
             stored: StoredMaps::default(),
+            numbers_changed: true,
             saving: has_store.then_some(SaveRules { interval, bytes_max }),
             by_id: FxHashMap::default(),
             by_key: HashMap::new(),
@@ -159,7 +162,10 @@ impl Maps {
             ensure!(!too_fast, "blueprint {name:?} has a tick of under 1 ms");
             let name = name.clone();
             for id in std::mem::take(&mut maps.plans[plan].maps) {
-                maps.open_at_start(plan, id).with_context(|| format!("cannot open map {id} ({name})"))?;
+                let pinned = maps.settings(plan, Some(id)).shard.zip(config.settings.cluster.shard.as_ref());
+                if pinned.is_none_or(|(shard, own)| shard == *own) {
+                    maps.open_at_start(plan, id).with_context(|| format!("cannot open map {id} ({name})"))?;
+                }
             }
             ensure!(maps.by_name.insert(name.clone(), plan).is_none(), "the game has two blueprints named {name:?}");
         }
@@ -180,7 +186,8 @@ impl Maps {
             return;
         }
         for key in self.slots.keys().collect::<Vec<_>>() {
-            let (settings, slot) = (self.settings(self.slots[key].plan, self.slots[key].id), &mut self.slots[key]);
+            let (settings, slot) =
+                (self.settings(self.slots[key].plan, Some(self.slots[key].id)), &mut self.slots[key]);
             slot.timing.pace.set_period(settings.tick.unwrap_or(DEFAULT_PERIOD));
             slot.players_max = settings.players_max.unwrap_or(usize::MAX);
             slot.instance.iter_mut().for_each(|it| it.1 = settings.empty_timeout.unwrap_or(DEFAULT_EMPTY_TIMEOUT));
@@ -212,7 +219,7 @@ impl Maps {
         } else if self.slots.len() >= self.open_max {
             return Err(Failure::TooManyMaps);
         }
-        let settings = self.settings(plan, id);
+        let settings = self.settings(plan, Some(id));
         let period = settings.tick.unwrap_or(DEFAULT_PERIOD);
         let phase = (0..Phase::COUNT).min_by_key(|&phase| self.per_phase[phase]).unwrap_or(0);
         // Among equals, a phase's maps take turns, so that they tick side by side.
@@ -258,16 +265,30 @@ impl Maps {
             }
         });
         self.by_id.insert(id, opened);
+        self.numbers_changed |= key.is_none();
         self.plans[plan].stored.into_iter().for_each(|kind| self.await_save(opened, kind));
         self.reschedule(opened, now);
         Ok(opened)
     }
 
     /// The config's for this number, then for this blueprint, then the blueprint's own, then the config's default.
-    fn settings(&self, plan: usize, id: MapId) -> MapSettings {
+    fn settings(&self, plan: usize, id: Option<MapId>) -> MapSettings {
         let (Plan { name, settings, .. }, set) = (&self.plans[plan], |key: &str| self.overrides.get(key));
-        let layers = [set(&id.to_string()), set(name), Some(settings), set("default")];
+        let layers = [id.and_then(|id| set(&id.to_string())), set(name), Some(settings), set("default")];
         layers.into_iter().flatten().fold(MapSettings::default(), |chosen, next| chosen.or(next))
+    }
+
+    /// The shard that the config gives a blueprint's instances to.
+    pub(super) fn shard_of_instances(&self, blueprint: &str) -> Option<String> {
+        self.settings(*self.by_name.get(blueprint)?, None).shard
+    }
+
+    /// Frees seats that were kept for travellers, unless the map has closed.
+    pub(super) fn unreserve(&mut self, key: MapKey, seats: usize, now: Duration) {
+        if let Some(slot) = self.slots.get_mut(key) {
+            slot.reserved -= seats;
+            self.reschedule(key, now);
+        }
     }
 
     pub(super) fn find(&self, id: MapId) -> Option<MapKey> {
@@ -315,6 +336,8 @@ impl Maps {
     pub(super) fn remove(&mut self, key: MapKey) -> MapSlot {
         let slot = self.slots.remove(key).expect("a map closes once");
         self.by_id.remove(&slot.id);
+        // The maps of a shard that has stopped are down, not gone.
+        self.numbers_changed |= slot.instance.is_none() && self.open_max > 0;
         self.release_save(key);
         self.per_phase[usize::from(slot.phase.0)] -= 1;
         slot

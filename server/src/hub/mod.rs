@@ -11,6 +11,7 @@ mod desks;
 mod figures;
 mod jobs;
 mod journal;
+pub(crate) mod lease;
 mod letters;
 mod linda;
 mod logins;
@@ -37,12 +38,15 @@ use crate::game::Parts;
 use crate::link::{ConnectionId, Links, Net, Owner, Port, Ready};
 use crate::login::Services;
 use crate::store::Database;
+use crate::store::shared::LeaseId;
 use crate::{Config, MapId, Reason, Result};
 use admission::Admission;
 use claims::Claims;
+use cluster::Cluster;
 use desks::Desks;
 use jobs::{JobDone, Jobs};
 use journal::{Applied, Journal};
+use lease::{Renewed, Tenure};
 use linda::Linda;
 use logins::{Logins, StepDone};
 use mapbound_scene::host::{LogGate, contain};
@@ -66,6 +70,8 @@ pub(crate) enum Pool {
     Hashers,
     /// One thread.
     Store,
+    /// One thread.
+    Lease,
 }
 
 /// Work that may block.
@@ -77,6 +83,7 @@ pub(crate) enum Done {
     Step(Box<StepDone>),
     Job(JobDone),
     Store(Box<Applied>),
+    Lease(Box<Renewed>),
     /// What to tell the logins that are queued.
     Places(Vec<(ConnectionId, Vec<u8>)>),
 }
@@ -95,11 +102,16 @@ pub(crate) struct Hub<N: Net> {
     pub(crate) tasks: Vec<(Pool, Task)>,
     pub(crate) jobs: Jobs,
     pub(crate) trouble: Trouble,
+    /// The time that the reactor has spent at work.
+    pub(crate) busy: Duration,
     links: Links<N>,
     logins: Logins,
     claims: Claims,
     admission: Admission,
     journal: Journal,
+    /// Only a shard on PostgreSQL has one.
+    tenure: Option<Box<Tenure>>,
+    cluster: Option<Box<Cluster>>,
     desks: Desks,
     sessions: Sessions,
     maps: Maps,
@@ -122,7 +134,7 @@ pub(crate) struct Hub<N: Net> {
 
 /// Fails as [`Hub::new`] would. Scenes that are stored are made from their default.
 pub(crate) fn check(parts: Parts, config: &Config) -> Result {
-    Services::new(config)?;
+    Services::new(config, 0)?;
     let mut maps = Maps::new(parts.plans, config, 0, parts.has_store)?;
     maps.poll_loads().into_iter().for_each(|(key, _)| maps.handle_load(key, None, Duration::ZERO));
     maps.prepare()
@@ -135,15 +147,21 @@ impl<N: Net> Hub<N> {
         config: &Config,
         (seed, started): (u64, Duration),
         storage: Option<Box<dyn Database>>,
+        lease: Option<LeaseId>,
     ) -> Result<Self> {
+        let member = config.settings.cluster.shard.clone().zip(lease).zip(parts.crossing);
+        let cluster = member.map(|((name, lease), crossing)| Box::new(Cluster::new(name, lease, crossing)));
         let mut hub = Self {
             ticks: VecDeque::new(),
             tasks: Vec::new(),
             links: Links::new(net, &config.settings, &parts),
-            logins: Logins::new(parts.login, Services::new(config)?),
+            logins: Logins::new(parts.login, Services::new(config, lease.unwrap_or(0))?),
             claims: Claims::default(),
             admission: Admission::new(parts.queued),
-            desks: Desks::default(),
+            desks: Desks::new(cluster.is_some()),
+            tenure: None,
+            cluster,
+            busy: Duration::ZERO,
             sessions: Sessions::default(),
             maps: Maps::new(parts.plans, config, seed, storage.is_some())?,
             journal: Journal::new(storage),
@@ -210,7 +228,9 @@ impl<N: Net> Hub<N> {
 
     pub(crate) fn handle_done(&mut self, done: Done) {
         match done {
-            Done::Tick(tick) => self.finish_turn(tick),
+            Done::Tick(tick) if self.may_play() => self.finish_turn(tick),
+            Done::Tick(tick) => self.tenure.as_mut().expect("only a lease stops play").held.push(tick),
+            Done::Lease(renewed) => self.finish_renewal(*renewed),
             Done::Job(job) => self.finish_job(job),
             Done::Step(step) => self.finish_step(*step),
             Done::Store(applied) => self.finish_batch(*applied),
@@ -239,6 +259,10 @@ impl<N: Net> Hub<N> {
         self.expire_durable_requests();
         self.call_heirs();
         self.serve_queue();
+        if self.cluster.is_some() {
+            self.handle_cluster_time();
+        }
+        self.start_renewal();
         self.start_batch();
         self.start_due_turns();
         self.start_steps();
@@ -274,12 +298,15 @@ impl<N: Net> Hub<N> {
         let watch = (self.maps.in_flight > 0).then_some(self.next_watch);
         let at_once = (self.linda.has_work() || self.claims.has_freed()).then_some(self.now());
         let tuples = [self.tuples.space.next_deadline(), self.desks.next_deadline()];
-        let others = [self.links.next_wake(), self.maps.next_due(), self.journal.next_wake(), self.admission.tell_at];
-        others.into_iter().chain(tuples).chain([at_once, watch]).flatten().min()
+        let turn = self.maps.next_due().filter(|_| self.may_play());
+        let world =
+            [self.tenure.as_ref().and_then(|it| it.next_wake()), self.cluster.as_ref().and_then(|it| it.next_wake())];
+        let others = [self.links.next_wake(), turn, self.journal.next_wake(), self.admission.tell_at];
+        others.into_iter().chain(tuples).chain(world).chain([at_once, watch]).flatten().min()
     }
 
     pub(crate) fn ticks_in_flight(&self) -> usize {
-        self.maps.in_flight
+        self.maps.in_flight - self.tenure.as_ref().map_or(0, |tenure| tenure.held.len())
     }
 
     /// Refuses the logins, and has every map run a last tick that ends its sessions.
@@ -301,13 +328,18 @@ impl<N: Net> Hub<N> {
     }
 
     pub(crate) fn has_stopped(&self) -> bool {
-        let emptied = self.maps.slots.is_empty() && self.links.len() == 0;
-        self.stopping && emptied && self.jobs.unfinished() == 0 && self.journal.is_settled()
+        let is_done = || self.maps.slots.is_empty() && self.jobs.unfinished() == 0 && self.journal.is_settled();
+        self.stopping
+            && self.links.len() == 0
+            && (is_done() || self.tenure.as_ref().is_some_and(|it| it.lost.is_some()))
     }
 
     /// Ends a stop. Fails, naming what is left, unless every map has closed, every job has run and all is saved.
     pub(crate) fn finish(&mut self) -> Result {
         self.close_sessions();
+        if let Some(lost) = self.tenure.as_mut().and_then(|tenure| tenure.lost.take()) {
+            return Err(lost.into());
+        }
         let describe = |slot: &maps::MapSlot| match slot.tick {
             None => format!("map {} (hook: {})", slot.id, slot.probe.get().name()),
             Some(_) => format!("map {}", slot.id),

@@ -85,6 +85,8 @@ impl<N: Net> Hub<N> {
     /// Admits nobody else. Those who are playing go on, and can resume.
     pub(crate) fn stop_admitting(&mut self) {
         self.draining = true;
+        self.maps.numbers_changed = true;
+        self.hurry_renewal();
         for id in self.admission.take_queue() {
             self.abandon_login(id, &Reason::Shutdown);
         }
@@ -95,6 +97,7 @@ impl<N: Net> Hub<N> {
         match () {
             () if self.stopping || self.draining => Err("the shard is shutting down"),
             () if self.journal.is_failing() => Err("the store is failing"),
+            () if !self.may_play() => Err("the shard's lease has run out"),
             () => Ok(()),
         }
     }

@@ -8,9 +8,9 @@ use super::claims::Holder;
 use super::maps::{MapKey, Maps};
 use super::topics::Topic;
 use crate::link::{ConnectionId, Net, Owner, Progress};
-use crate::login::Claim;
+use crate::login::{Baggage, Claim};
 use crate::{PlayerId, Reason};
-use mapbound_scene::host::{Arrival, Body, Ended, Letter, Notice, Record, Sealed};
+use mapbound_scene::host::{Arrival, Body, Ended, Letter, Luggage, Notice, Record, Sealed};
 use rustc_hash::FxHashMap;
 use slotmap::{DefaultKey, Key, KeyData, SlotMap};
 use std::net::IpAddr;
@@ -46,6 +46,8 @@ pub(super) struct Leaver {
     claims: Arc<[Claim]>,
     /// Logins that wait for them.
     pub(super) rivals: Vec<ConnectionId>,
+    /// The login that takes its player to another shard, and gets them first.
+    pub(super) successor: Option<ConnectionId>,
 }
 
 fn key(player: PlayerId) -> DefaultKey {
@@ -102,8 +104,8 @@ impl<N: Net> Hub<N> {
         connection: ConnectionId,
         map: MapKey,
         claims: Vec<Claim>,
-        state: Sealed,
-        record: Option<Box<Record>>,
+        (state, record): (Sealed, Option<Box<Record>>),
+        baggage: Option<Baggage>,
     ) {
         let (address, claims) = (self.links.address(connection), claims.into());
         let (listed, paused, overread_bytes, ending, topics) = Default::default();
@@ -113,13 +115,15 @@ impl<N: Net> Hub<N> {
         let claims = self.sessions.live[slot].claims.clone();
         self.claims.held.extend(claims.iter().map(|claim| (claim.clone(), Holder::Session(id))));
         self.maps.slots[map].stats.players += 1;
-        self.maps.notify(map, Notice::Arrive(Arrival { id, state, claims, record, luggage: None }), self.links.now);
+        let luggage = baggage.as_ref().map(|baggage| Box::new(Luggage::of_input(baggage.input.to_vec())));
+        self.maps.notify(map, Notice::Arrive(Arrival { id, state, claims, record, luggage }), self.links.now);
         self.sessions.mark_readable(id, &mut self.maps);
         let patience =
             self.links.silence_allowed(connection).map_or(self.settings.net.idle_timeout, |silence| silence / 2);
         self.links.set_deadline(connection, self.now() + patience);
         self.links.assign(connection, id, self.maps.slots[map].phase);
         self.set_rate(id, None);
+        baggage.into_iter().for_each(|baggage| self.unpack(id, &baggage.topics));
     }
 
     pub(super) fn set_rate(&mut self, player: PlayerId, bytes_per_sec: Option<usize>) {
@@ -276,20 +280,33 @@ impl<N: Net> Hub<N> {
     /// Frees the claims of a session that has ended, unless it still has jobs.
     pub(super) fn release_if_done(&mut self, player: PlayerId) {
         if self.jobs.count_for(player) == 0
-            && let Some(Leaver { claims, rivals }) = self.sessions.leavers.remove(&player)
+            && let Some(Leaver { claims, rivals, successor }) = self.sessions.leavers.remove(&player)
         {
-            self.claims.release(&claims);
+            match successor.and_then(|id| Some((id, self.logins.attempts.get_mut(&id)?))) {
+                Some((id, attempt)) => {
+                    attempt.claims = claims.to_vec();
+                    self.claims.held.extend(claims.iter().map(|claim| (claim.clone(), Holder::Login(id))));
+                    self.start_packing(id);
+                }
+                None => self.release(&claims),
+            }
             rivals.into_iter().for_each(|id| self.contend(id, false));
         }
     }
 
     /// Frees a session that its map has ended.
     pub(super) fn finish_session(&mut self, Ended { id, reason, farewell }: &Ended) {
-        self.leave_topics(*id);
-        let session = self.sessions.live.remove(key(*id)).expect("a session ends once");
-        self.strikes.handle_departure(*id, session.address, session.claims.clone());
-        self.sessions.leavers.insert(*id, Leaver { claims: session.claims, rivals: Vec::new() });
+        let (connection, _) = self.retire_session(*id);
+        self.links.close_with(connection, reason, farewell);
+    }
+
+    /// Makes a session a leaver. Gives its connection, and why its map had been asked to end it.
+    pub(super) fn retire_session(&mut self, id: PlayerId) -> (ConnectionId, Option<Reason>) {
+        self.leave_topics(id);
+        let session = self.sessions.live.remove(key(id)).expect("a session ends once");
+        self.strikes.handle_departure(id, session.address, session.claims.clone());
+        self.sessions.leavers.insert(id, Leaver { claims: session.claims, rivals: Vec::new(), successor: None });
         self.maps.slots[session.map].stats.players -= 1;
-        self.links.close_with(session.connection, reason, farewell);
+        (session.connection, session.ending.map(|reason| *reason))
     }
 }

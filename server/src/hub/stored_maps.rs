@@ -35,8 +35,7 @@ impl Maps {
 
     /// Whether `key` cannot run until `other` has closed.
     pub(super) fn waits_for(&self, key: MapKey, other: MapKey) -> bool {
-        let save = |key| self.stored.maps.get(&key).map(|it| &it.0);
-        key != other && save(key).is_some_and(|id| Some(id) == save(other))
+        key != other && self.save_of(key).is_some_and(|id| Some(id) == self.save_of(other))
     }
 
     pub(super) fn poll_loads(&mut self) -> Vec<(MapKey, RecordId)> {
@@ -50,6 +49,20 @@ impl Maps {
         self.slots[key].tick = Some(tick);
         self.slots[key].timing.pace.resume(now);
         self.reschedule(key, now);
+    }
+
+    /// The save that a map has or waits for.
+    pub(super) fn save_of(&self, key: MapKey) -> Option<&RecordId> {
+        self.stored.maps.get(&key).map(|it| &it.0)
+    }
+
+    pub(super) fn uses_save(&self, id: &RecordId) -> bool {
+        self.stored.turns.contains_key(id)
+    }
+
+    /// Takes a map that will never get its save.
+    pub(super) fn give_up_save(&mut self, key: MapKey) -> Box<Tick> {
+        self.stored.maps.get_mut(&key).and_then(|it| it.2.take()).expect("it waits for its save")
     }
 
     /// Passes on the save of a map that has closed.

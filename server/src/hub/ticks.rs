@@ -3,12 +3,13 @@
 //! Reading and writing within moments finds the kernel's state for each socket still in cache.
 
 use super::Hub;
+use super::cluster::scene_key;
 use super::journal::Asker;
 use super::maps::{MapKey, MapSlot, Tick};
 use crate::Reason;
 use crate::link::{Net, Phase};
 use crate::store::Query;
-use mapbound_scene::host::{Command, Hook, Notice, Output, Turn};
+use mapbound_scene::host::{Audience, Command, Hook, Notice, Output, Turn};
 use std::mem::{swap, take};
 use std::time::Duration;
 
@@ -18,7 +19,9 @@ const STUCK_AFTER: Duration = Duration::from_secs(1);
 impl<N: Net> Hub<N> {
     pub(super) fn start_due_turns(&mut self) {
         let mut polled = [false; Phase::COUNT];
-        while let Some((mut tick, turn)) = self.maps.poll_due(self.links.now) {
+        while self.may_play()
+            && let Some((mut tick, turn)) = self.maps.poll_due(self.links.now)
+        {
             self.confirm_departures(tick.key);
             let slot = &self.maps.slots[tick.key];
             if slot.stats.players > 0 && (turn == Turn::Tick || (turn == Turn::Errands && slot.closing)) {
@@ -95,15 +98,15 @@ impl<N: Net> Hub<N> {
         if output.closing {
             self.maps.close(key, Reason::MapClosed, self.links.now);
         }
+        let travellers: Audience = output.departures.iter().flat_map(|(_, party)| party).map(|it| it.id).collect();
         if !output.departures.is_empty() {
-            let travellers = output.departures.iter().flat_map(|(_, party)| party).map(|it| it.id).collect();
             let letters = self.take_letters(key, &travellers);
             output.departures.drain(..).for_each(|(journey, party)| self.forward(journey, party));
             letters.into_iter().for_each(|letter| self.redirect(letter));
         }
         output.blamed.iter().for_each(|&player| self.blame(player));
         output.commands.drain(..).for_each(|command| self.obey(command));
-        output.ended.iter().for_each(|ended| self.release_if_done(ended.id));
+        output.ended.iter().map(|ended| ended.id).chain(travellers).for_each(|player| self.release_if_done(player));
     }
 
     fn obey(&mut self, command: Command) {
@@ -119,7 +122,11 @@ impl<N: Net> Hub<N> {
             Command::Restore(found) => self.tuples.space.restore(*found),
             Command::Subscribe(player, topic) => self.subscribe(player, &topic),
             Command::Unsubscribe(player, topic) => self.unsubscribe(player, &topic),
-            Command::Publish(topic, message) => self.publish(&topic, &message),
+            Command::Publish(topic, message) => {
+                self.publish(&topic, &message);
+                self.publish_abroad(topic, message);
+            }
+            Command::FindOnline(asker, who) => self.find_online(asker, &who),
             Command::Travel(journey, place) => self.apply(*journey, place),
             Command::Verdict(journey, verdict) => self.handle_verdict(*journey, verdict),
             Command::SetRate(player, rate) => self.set_rate(player, rate),
@@ -152,8 +159,12 @@ impl<N: Net> Hub<N> {
     }
 
     /// Forgets a closed map, and answers what was still on its way to it.
-    fn free_map(&mut self, tick: Box<Tick>) {
+    pub(super) fn free_map(&mut self, tick: Box<Tick>) {
+        let save = self.maps.save_of(tick.key).filter(|_| self.cluster.is_some()).cloned();
         let pending = self.maps.remove(tick.key).pending;
+        if let Some(save) = save.filter(|save| !self.maps.uses_save(save)) {
+            self.journal.release(scene_key(&save), self.links.now);
+        }
         for notice in pending.notices {
             match notice {
                 Notice::Letter(letter) => self.give_up(letter),

@@ -4,6 +4,7 @@
 //! hooks and returns the players. Its last output for them is written before they are passed on.
 
 use super::Hub;
+use super::cluster::Route;
 use super::maps::MapKey;
 use crate::TravelError;
 use crate::link::Net;
@@ -15,8 +16,16 @@ fn seats_needed(journey: &Journey, destination: MapKey) -> usize {
 }
 
 impl<N: Net> Hub<N> {
+    pub(super) fn apply(&mut self, journey: Journey, place: Place) {
+        match self.route(&place, self.draining) {
+            Route::Here => self.apply_here(journey, place),
+            Route::Abroad(shard) => self.apply_abroad(journey, shard, place),
+            Route::Down => self.handle_verdict(journey, Err(TravelError::NoAnswer)),
+        }
+    }
+
     /// Reserves seats, and asks the destination's scene.
-    pub(super) fn apply(&mut self, mut journey: Journey, place: Place) {
+    pub(super) fn apply_here(&mut self, mut journey: Journey, place: Place) {
         let now = self.now();
         let found = self.maps.resolve(place, now).and_then(|key| {
             let slot = &self.maps.slots[key];
@@ -40,7 +49,7 @@ impl<N: Net> Hub<N> {
         }
     }
 
-    pub(super) fn handle_verdict(&mut self, mut journey: Journey, verdict: Result<(), TravelError>) {
+    pub(super) fn handle_verdict(&mut self, journey: Journey, verdict: Result<(), TravelError>) {
         let (origin, now) = (journey.origin.into(), self.now());
         match (self.maps.slots.get_mut(origin), verdict) {
             (Some(slot), Ok(())) => {
@@ -48,27 +57,40 @@ impl<N: Net> Hub<N> {
                 return self.maps.reschedule(origin, now);
             }
             (Some(_), Err(why)) => self.maps.notify(origin, Notice::Refused(journey.ticket, why), now),
-            (None, _) => {}
+            (None, verdict) => {
+                if journey.visit().is_some_and(|visit| self.answer_visit(visit, &journey, verdict)) {
+                    return;
+                }
+            }
         }
         self.release_seats(&journey);
-        journey.pass.take().into_iter().for_each(|pass| self.discard(pass));
     }
 
     /// The last chance to turn back the parties that leave `origin` in the turn about to start.
     pub(super) fn confirm_departures(&mut self, origin: MapKey) {
         for journey in std::mem::take(&mut self.maps.slots[origin].pending.journeys.outbound) {
-            match self.maps.destination(&journey) {
-                Some((_, destination)) if !destination.closing => {
+            let confirmed = match (&journey.abroad, self.maps.destination(&journey)) {
+                (Some(to), _) => self.check_departure(&journey, to),
+                (None, Some((_, destination))) if !destination.closing => {
                     destination.landing += 1;
-                    self.maps.slots[origin].pending.journeys.outbound.push(journey);
+                    Ok(())
                 }
-                _ => self.handle_verdict(journey, Err(TravelError::Closing)),
+                (None, _) => Err(TravelError::Closing),
+            };
+            match confirmed {
+                Ok(()) => self.maps.slots[origin].pending.journeys.outbound.push(journey),
+                refused => self.handle_verdict(journey, refused),
             }
         }
     }
 
     /// Passes on those who have left their origin.
     pub(super) fn forward(&mut self, journey: Journey, travellers: Vec<Arrival>) {
+        match &journey.abroad {
+            Some(_) if travellers.is_empty() => return self.handle_verdict(journey, Err(TravelError::PartyBroken)),
+            Some(to) => return travellers.into_iter().for_each(|traveller| self.emigrate(traveller, (**to).clone())),
+            None => {}
+        }
         let now = self.now();
         let (to, slot) = self.maps.destination(&journey).expect("a map does not close while players are landing");
         slot.landing -= 1;
@@ -86,9 +108,8 @@ impl<N: Net> Hub<N> {
     }
 
     fn release_seats(&mut self, journey: &Journey) {
-        if let Some((key, slot)) = self.maps.destination(journey) {
-            slot.reserved -= seats_needed(journey, key);
-            self.maps.reschedule(key, self.links.now);
+        if let Some((key, _)) = self.maps.destination(journey) {
+            self.maps.unreserve(key, seats_needed(journey, key), self.links.now);
         }
     }
 }

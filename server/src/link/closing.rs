@@ -53,7 +53,7 @@ impl<N: Net> Links<N> {
         self.recount(id, |connection| connection.dialogue.iter_mut().for_each(|dialogue| dialogue.end()));
         // Last words do not wait for the rate, and are not charged to the shard's, which would silence the others.
         self.commit(id, usize::MAX);
-        let told = self.table[id].dialogue.as_ref().filter(|_| *reason != Reason::Disconnected);
+        let told = self.table[id].dialogue.as_ref().filter(|_| !matches!(reason, Reason::Disconnected | Reason::Moved));
         let close = told.map(|_| super::control::close_frame(reason)).unwrap_or_default();
         self.commit_runs(id, [farewell, &close].map(|frames| (frames, Delivery::RELIABLE)));
         let done = self.is_dropped(id) || (*reason == Reason::Disconnected && !self.is_backlogged(id));
@@ -142,7 +142,7 @@ impl<N: Net> Links<N> {
     fn record(&mut self, id: ConnectionId, owner: Owner, reason: &Reason) {
         let (label, address) = (reason.label(), self.table[id].address);
         *self.stats.closed.entry(label).or_default() += 1;
-        if matches!(reason, Reason::Disconnected | Reason::Shutdown) {
+        if matches!(reason, Reason::Disconnected | Reason::Moved | Reason::Shutdown) {
             return tracing::debug!(%address, reason = label, "closed a connection");
         }
         if let Some(suppressed) = self.closes_logged.entry(label).or_default().admit(self.now) {

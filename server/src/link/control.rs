@@ -4,7 +4,7 @@ use super::dialogue::{Dialogue, new_token};
 use super::{Connection, ConnectionId, Links, Net, Owner, Progress};
 use crate::Reason;
 use crate::protocol::Delivery;
-use crate::protocol::control::{ACK_EVERY_BYTES, Control, VERSION};
+use crate::protocol::control::{ACK_EVERY_BYTES, Control, Token, VERSION};
 use std::time::Duration;
 
 /// How often a login is pinged. Its client's own pings may wait unread behind a message, for as long as a queue lasts.
@@ -51,6 +51,10 @@ impl<N: Net> Links<N> {
     fn handle_control(&mut self, id: ConnectionId, control: Control) -> Result<(), Reason> {
         match control {
             Control::Hello { version: VERSION, resumable } => self.greet(id, resumable)?,
+            Control::Arrive { version: VERSION, ticket } => {
+                self.dialogue(id).ticket = Some(Box::new(ticket));
+                self.greet(id, true)?;
+            }
             Control::Resume { version: VERSION, token, received } => self.resume(id, token, &received)?,
             Control::Ack(counts) => self.handle_ack(id, &counts)?,
             // A quiet client sends nothing else, so these also free the room that its last burst took.
@@ -75,6 +79,22 @@ impl<N: Net> Links<N> {
         self.send_uncounted(id, [(&welcome[..], Delivery::RELIABLE)]);
         self.login_pings.push_back((self.now + LOGIN_PING_EVERY, id));
         Ok(())
+    }
+
+    pub(crate) fn take_ticket(&mut self, id: ConnectionId) -> Option<Token> {
+        self.table.get_mut(id)?.dialogue.as_mut()?.ticket.take().map(|ticket| *ticket)
+    }
+
+    /// Whether its client goes to another shard by itself.
+    pub(crate) fn follows_redirects(&self, id: ConnectionId) -> bool {
+        self.table.get(id).is_some_and(|connection| connection.dialogue.is_some())
+    }
+
+    /// Sends a client to another shard, with `worded` if it is a plain one.
+    pub(crate) fn redirect(&mut self, id: ConnectionId, ticket: Token, addresses: Vec<String>, worded: Vec<u8>) {
+        let received = self.table.get(id).and_then(|it| it.dialogue.as_ref()).map(|dialogue| dialogue.received);
+        let frames = received.map_or(worded, |received| Control::Redirect { ticket, received, addresses }.frame());
+        self.close_with(id, &Reason::Moved, &frames);
     }
 
     pub(super) fn ping_logins(&mut self) {

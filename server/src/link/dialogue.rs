@@ -16,6 +16,8 @@ pub(super) struct Dialogue {
     pub(super) token: Token,
     /// The token that it last resumed with, until the client shows that it has the new one.
     pub(super) spent: Option<Token>,
+    /// The ticket that it has come with, until its login takes that.
+    pub(super) ticket: Option<Box<Token>>,
     /// The count of its input, and that count when it was last told.
     pub(super) received: u64,
     pub(super) acknowledged: u64,

@@ -226,10 +226,10 @@ impl Inbox {
             _ => return Err(BAD),
         };
         let in_place = match control {
-            Some(Control::Hello { .. }) => self.opened.is_none(),
+            Some(Control::Hello { .. } | Control::Arrive { .. }) => self.opened.is_none(),
             // What follows it would stay behind in this inbox, so it can only be keep-alives.
             Some(Control::Resume { .. }) => self.opened.is_none() && after.iter().all(|&byte| byte == 0),
-            Some(Control::Welcome { .. } | Control::Close { .. }) => false,
+            Some(Control::Welcome { .. } | Control::Close { .. } | Control::Redirect { .. }) => false,
             _ => self.opened.is_some(),
         };
         if !in_place {

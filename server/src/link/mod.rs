@@ -177,6 +177,12 @@ impl<N: Net> Links<N> {
         self.rewatch(id, Watch { phase: Some(phase), ..self.table[id].watch });
     }
 
+    /// Takes the connection back from a session that has ended. It is not read again.
+    pub(crate) fn unassign(&mut self, id: ConnectionId) {
+        self.table[id].owner = Owner::Login;
+        self.set_deadline(id, self.now + self.settings.login.timeout);
+    }
+
     /// Acts on an event that woke the reactor. Gives the owner, if there is input for it.
     pub(crate) fn handle_ready(&mut self, ready: Ready) -> Option<Owner> {
         let connection = self.table.get_mut(ready.id)?;

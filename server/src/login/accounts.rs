@@ -90,10 +90,7 @@ impl<P: Player> Step<P> {
                     login.loaded = Some(Record { id, fence, kind: TypeId::of::<T>() });
                     step(login, saved)
                 }
-                Err(error) => {
-                    tracing::error!(error = ?format!("{error:#}"), "the save of {id} cannot be read, and is untouched");
-                    Ok(Self(Decision::Close(Reason::UnreadableSave)))
-                }
+                Err(error) => Ok(Self::unreadable(&id, &error)),
             }
         });
         load.claiming(claims)
@@ -152,6 +149,11 @@ impl<P: Player> Step<P> {
             step(login, account)
         });
         delete.claiming(vec![account.id.into()])
+    }
+
+    pub(super) fn unreadable(id: &RecordId, error: &crate::Error) -> Self {
+        tracing::error!(error = ?format!("{error:#}"), "the save of {id} cannot be read, and is untouched");
+        Self(Decision::Close(Reason::UnreadableSave))
     }
 
     pub(super) fn ask_for_account(

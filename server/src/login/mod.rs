@@ -3,19 +3,22 @@
 //! Each step runs on a login thread and may block. Between steps a client holds no thread, however slow it is.
 
 mod accounts;
+mod crossing;
 #[cfg(feature = "store")]
 mod passwords;
 #[cfg(feature = "tokens")]
 mod tokens;
 
 pub use accounts::{Account, CreateError};
+pub(crate) use crossing::{Baggage, Crossing, Departure, Emigrant};
 #[cfg(feature = "tokens")]
 pub use tokens::Claims;
 
 use crate::protocol::{self, Decode, DecodeError, Encode, frame};
+use crate::store::shared::LeaseId;
 use crate::store::{Query, Reply};
 use crate::{CharacterId, Config, Destination, Farewell, Name, NameError, Player, Reason, Result};
-use mapbound_scene::host::{Record, Sealed, contain};
+use mapbound_scene::host::{Place, Record, Sealed, contain};
 use std::cell::Cell;
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -45,6 +48,8 @@ pub(crate) struct Call {
 /// What all logins share.
 pub(crate) struct Services {
     store: crate::config::Store,
+    /// Its name and its lease, in a cluster.
+    shard: Option<(String, LeaseId)>,
     #[cfg(feature = "store")]
     passwords: passwords::Passwords,
     #[cfg(feature = "tokens")]
@@ -52,8 +57,9 @@ pub(crate) struct Services {
 }
 
 impl Services {
-    pub(crate) fn new(config: &Config) -> Result<Self> {
+    pub(crate) fn new(config: &Config, lease: LeaseId) -> Result<Self> {
         Ok(Self {
+            shard: config.settings.cluster.shard.clone().map(|name| (name, lease)),
             store: config.settings.store.clone(),
             #[cfg(feature = "store")]
             passwords: passwords::Passwords::new(&config.settings.passwords)?,
@@ -69,6 +75,8 @@ pub(crate) struct Effects {
     pub(crate) frames: Vec<u8>,
     pub(crate) claims: Vec<Claim>,
     pub(crate) deadline: Option<Duration>,
+    /// It has found that its client comes from another shard.
+    pub(crate) baggage: Option<Box<Baggage>>,
 }
 
 /// A name, a character or an account, which only one session may hold, and which letters can be addressed to.
@@ -84,6 +92,12 @@ impl<'a> LoginContext<'a> {
     /// The client's address.
     pub fn address(&self) -> IpAddr {
         self.call.address
+    }
+
+    /// A number that rises with each start of any shard of the cluster, for making ids that differ from those of the
+    /// others. It is 0 outside a cluster.
+    pub fn shard_number(&self) -> u64 {
+        self.call.services.shard.as_ref().map_or(0, |(_, lease)| lease.cast_unsigned())
     }
 
     /// Sends `message` as soon as this step returns. One that cannot be encoded fails the login.
@@ -195,7 +209,7 @@ pub(crate) type FirstExchange = Box<dyn Fn() -> Exchange + Send>;
 
 /// A login that has succeeded.
 pub(crate) struct Entry {
-    pub(crate) to: Destination,
+    pub(crate) to: Place,
     pub(crate) state: Sealed,
     pub(crate) record: Option<Box<Record>>,
 }
@@ -203,6 +217,8 @@ pub(crate) struct Entry {
 pub(crate) enum Verdict {
     Enter(Entry),
     Continue(Exchange, Wait),
+    /// Its player is packed for another shard.
+    Leave(Box<Departure>),
     Close {
         reason: Reason,
         farewell: Vec<u8>,
@@ -249,7 +265,9 @@ impl LoginContext<'_> {
                 Some(record) if player.saved().is_none_or(|saved| saved.kind() != record.kind) => {
                     failed(format!("{} would never be saved: `Player::saved` must give what was loaded", record.id))
                 }
-                record => Verdict::Enter(Entry { to, state: Box::new(player), record: record.map(Box::new) }),
+                record => {
+                    Verdict::Enter(Entry { to: to.into_place(), state: Box::new(player), record: record.map(Box::new) })
+                }
             },
             (Ok(Decision::Close(reason)), ..) => close(reason),
             (Ok(Decision::Continue { step, wait, mut claims }), _, loaded) => {

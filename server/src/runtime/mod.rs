@@ -4,6 +4,7 @@ mod bus;
 mod door;
 mod enet;
 mod listeners;
+mod membership;
 mod operator;
 mod os;
 mod pool;
@@ -21,6 +22,7 @@ use crate::hub::Hub;
 use crate::{Config, Result, Stats};
 use anyhow::anyhow;
 use listeners::Listeners;
+use membership::Member;
 use pool::Pool;
 use reactor::{Postbox, Reactor, WAKER};
 use scene_threads::SceneThreads;
@@ -29,7 +31,7 @@ use std::collections::BTreeMap;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 /// Descriptors for listeners, pollers, refused connections and the game's own files.
 const SPARE_DESCRIPTORS: u64 = 256;
@@ -48,8 +50,9 @@ pub struct Shard {
 
 impl Shard {
     pub(crate) fn start(mut parts: Parts, config: &Config) -> Result<Self> {
-        let settings = &config.settings;
-        config.check_listeners(parts.has_store)?;
+        let (settings, has_accounts) = (&config.settings, parts.has_store);
+        membership::check(&mut parts, config)?;
+        config.check_listeners(has_accounts)?;
         let files = std::mem::take(&mut parts.files);
         raise_descriptor_limit(settings.limits.connections_max as u64);
         let sockets = Sockets::new(settings)?;
@@ -57,17 +60,23 @@ impl Shard {
         let waker = Arc::new(mio::Waker::new(sockets.prompt.registry(), WAKER)?);
         let (sender, notices) = crossbeam_channel::unbounded();
         let postbox = Postbox { notices: sender, waker };
-        let operator = Operator::new(postbox.clone(), config, &parts);
-        let storage = parts.has_store.then(|| crate::store::open(config).map(|it| it.database)).transpose()?;
+        let operator = Operator::new(postbox.clone(), config, parts.announcement, has_accounts);
+        let storage = parts.has_store.then(|| crate::store::open(config)).transpose()?;
         let store_threads = usize::from(storage.is_some());
         storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
-        let mut hub =
-            Hub::new(sockets, parts, config, (fastrand::u64(..), SystemTime::UNIX_EPOCH.elapsed()?), storage)?;
+        let (database, lease) = storage.map(|it| (it.database, it.lease)).unzip();
+        let mut member = lease.flatten().map(Member::new);
+        let lease = member.as_ref().map(|member| member.id);
+        let mut hub = membership::while_renewing(member.as_mut(), config, || {
+            Hub::new(sockets, parts, config, (fastrand::u64(..), SystemTime::UNIX_EPOCH.elapsed()?), database, lease)
+        })?;
         let listeners = Listeners::bind(config, files, hub.net().prompt.registry(), &postbox)?;
         listeners
             .addresses()?
             .into_iter()
             .for_each(|(scheme, address)| addresses.entry(scheme).or_default().push(address));
+        let started = Instant::now();
+        let bus = member.map(|member| member.join(&mut hub, config, &addresses, &postbox)).transpose()?.flatten();
         let reactor = Reactor {
             hub,
             listeners,
@@ -79,10 +88,12 @@ impl Shard {
                 Pool::start("chores", 1, &postbox)?,
                 Pool::start("hasher", store_threads * settings.passwords.threads, &postbox)?,
                 Pool::start("store", store_threads, &postbox)?,
+                Pool::start("lease", usize::from(lease.is_some()), &postbox)?,
             ],
+            bus,
+            has_unheard: false,
             shutdown_timeout: settings.shard.shutdown_timeout,
-            started: Instant::now(),
-            busy: Duration::ZERO,
+            started,
             give_up_at: None,
         };
         #[cfg(feature = "admin")]
@@ -97,8 +108,9 @@ impl Shard {
     }
 
     /// Fails as a start would, but opens no port and no store.
-    pub(crate) fn check(parts: Parts, config: &Config) -> Result {
+    pub(crate) fn check(mut parts: Parts, config: &Config) -> Result {
         config.check_listeners(parts.has_store)?;
+        membership::check(&mut parts, config)?;
         if !(config.settings.tls.listen.is_empty() && config.settings.tls.ws_listen.is_empty()) {
             stream::Identity::load(config)?;
         }

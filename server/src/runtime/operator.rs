@@ -1,7 +1,6 @@
 //! The way for other threads to look at a running shard, and to give it orders.
 
 use super::reactor::{Notice, Postbox, Reactor};
-use crate::game::Parts;
 use crate::hub::{BanChange, Detail};
 use crate::protocol::frame;
 use crate::{Ban, Banned, Config, KeyStats, PlayerInfo, Reloaded, Result, Stats};
@@ -20,6 +19,9 @@ const WARNINGS_SECS: [u64; 6] = [600, 300, 120, 60, 30, 10];
 
 /// How often a drain looks whether everybody has left.
 const DRAIN_STEP: Duration = Duration::from_millis(100);
+
+/// How long past its end a drain goes on sending players to other shards.
+const LAST_MOVES_WITHIN: Duration = Duration::from_secs(15);
 
 /// Looks at a running shard and gives it orders, from [`Shard::operator`](crate::Shard::operator). The admin port does
 /// its work through one.
@@ -48,8 +50,7 @@ impl std::fmt::Debug for Operator {
 }
 
 impl Operator {
-    pub(super) fn new(postbox: Postbox, config: &Config, parts: &Parts) -> Self {
-        let (word, has_store) = (parts.announcement, parts.has_store);
+    pub(super) fn new(postbox: Postbox, config: &Config, word: fn(&str) -> Vec<u8>, has_store: bool) -> Self {
         Self(Arc::new(Inner {
             postbox,
             config: Mutex::new(config.clone()),
@@ -120,6 +121,9 @@ impl Operator {
 
     /// Stops admitting players and warns those who are here. After `time`, or once all have left, the shard saves and
     /// stops. It returns as soon as that is under way.
+    ///
+    /// In a cluster it sends its players to the other shards: at once those whose clients follow by themselves, and the
+    /// rest at the end.
     pub fn drain(&self, time: Duration) -> Result {
         let end = Instant::now().checked_add(time).context("that is too long to wait")?;
         ensure!(!self.0.draining.swap(true, Ordering::Relaxed), "the shard is draining already");
@@ -179,7 +183,12 @@ impl Operator {
                     .inspect(|error| tracing::warn!("cannot warn the players: {error}"));
                 warn_at = WARNINGS_SECS.into_iter().find(|&at| at < secs).unwrap_or(0);
             }
+            _ = self.call(|reactor| reactor.hub.send_players_away(false));
             std::thread::sleep(left.min(DRAIN_STEP));
+        }
+        let give_up_at = Instant::now() + LAST_MOVES_WITHIN;
+        while Instant::now() < give_up_at && self.call(|reactor| reactor.hub.send_players_away(true)).unwrap_or(false) {
+            std::thread::sleep(DRAIN_STEP);
         }
         self.stop();
     }

@@ -1,5 +1,6 @@
 //! The reactor thread: it waits for sockets, other threads and deadlines, and tells the hub.
 
+use super::bus::Bus;
 use super::enet::UDP;
 use super::listeners::{LISTENER, Listeners};
 use super::pool::Pool;
@@ -20,6 +21,9 @@ pub(super) const WAKER: Token = Token(0);
 /// A scene thread wakes the reactor once for a run of short ticks. This is the longest that a finished one waits
 /// if the next turns out to be slow.
 const COLLECT_AFTER: Duration = Duration::from_millis(5);
+
+/// How many messages from other shards one turn handles.
+const HEARD_MAX: usize = 1024;
 
 pub(super) enum Notice {
     Done(Done),
@@ -59,11 +63,12 @@ pub(super) struct Reactor {
     pub(super) notices: Receiver<Notice>,
     pub(super) scene_threads: SceneThreads,
     /// In the order of [`hub::Pool`](crate::hub::Pool).
-    pub(super) pools: [Pool; 5],
+    pub(super) pools: [Pool; 6],
+    pub(super) bus: Option<Bus>,
+    /// The last turn may have left messages on the bus.
+    pub(super) has_unheard: bool,
     pub(super) shutdown_timeout: Duration,
     pub(super) started: Instant,
-    /// The time spent in turns.
-    pub(super) busy: Duration,
     /// Set once the shard has been told to stop.
     pub(super) give_up_at: Option<Duration>,
 }
@@ -90,6 +95,7 @@ impl Reactor {
     fn timeout(&mut self) -> Option<Duration> {
         let due = [self.hub.next_wake(), self.hub.net().enet.next_wake(), self.listeners.due, self.give_up_at]
             .into_iter()
+            .chain([self.has_unheard.then_some(Duration::ZERO)])
             .flatten()
             .min();
         let timeout = due.map(|due| due.saturating_sub(self.started.elapsed()));
@@ -101,7 +107,13 @@ impl Reactor {
         // Only those that are here already, so that a stream of them cannot keep the sockets waiting.
         for _ in 0..self.notices.len() {
             match self.notices.try_recv() {
-                Ok(Notice::Done(done)) => self.hub.handle_done(done),
+                Ok(Notice::Done(done)) => {
+                    // The process may have stood still since the last, and its lease have run out.
+                    if self.hub.has_lease() {
+                        self.read_clock();
+                    }
+                    self.hub.handle_done(done);
+                }
                 Ok(Notice::Enter(visitor)) if !self.hub.is_stopping() => {
                     self.hub.handle_accept(visitor.stream.into(), visitor.address, Port::Game);
                 }
@@ -126,17 +138,27 @@ impl Reactor {
         self.listeners.accept_due(now, |socket, address, port| self.hub.handle_accept(socket, address, port));
         std::mem::take(&mut self.hub.net().fresh).into_iter().for_each(|ready| self.hub.handle_ready(ready));
         self.serve_enet();
+        self.hear_shards();
         self.read_clock();
         self.hub.handle_time();
         self.scene_threads.submit(&mut self.hub.ticks);
         self.hub.net().enet.transmit();
+        if let Some(bus) = &mut self.bus {
+            self.hub.poll_outbound().into_iter().for_each(|(to, message)| bus.send(to, message));
+        }
         self.hub.tasks.drain(..).for_each(|(pool, task)| self.pools[pool as usize].submit(task));
-        self.busy += self.started.elapsed() - now;
+        self.hub.busy += self.started.elapsed() - now;
     }
 
     pub(super) fn stats(&self, detail: Detail) -> Stats {
         let failed_handshakes = self.listeners.door.as_ref().map_or(0, |door| door.failures());
-        Stats { failed_handshakes, reactor_busy: self.busy, ..self.hub.stats(detail) }
+        Stats { failed_handshakes, ..self.hub.stats(detail) }
+    }
+
+    fn hear_shards(&mut self) {
+        let Some(bus) = &mut self.bus else { return };
+        let heard = std::iter::from_fn(|| bus.poll()).take(HEARD_MAX).map(|heard| self.hub.handle_heard(heard));
+        self.has_unheard = heard.count() == HEARD_MAX;
     }
 
     fn serve_enet(&mut self) {

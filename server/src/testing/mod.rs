@@ -111,7 +111,14 @@ impl Sim {
         // The least that Argon2 takes, since no real password is at stake.
         config.settings.passwords.memory_kib = 8;
         Ok(Self {
-            hub: Hub::new(Wire::default(), game.parts, &config, (rng.u64(..), started.unwrap_or_default()), database)?,
+            hub: Hub::new(
+                Wire::default(),
+                game.parts,
+                &config,
+                (rng.u64(..), started.unwrap_or_default()),
+                database,
+                None,
+            )?,
             now: Duration::ZERO,
             seed,
             rng,

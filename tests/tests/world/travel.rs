@@ -101,9 +101,9 @@ fn a_scene_judges_a_party_by_its_pass_and_is_not_asked_about_a_login() {
     world.direct(1, |stage, _| stage.password = Some("swordfish"));
     let (ann, _bob) = (world.join("ann", 0), world.join("bob", 1));
     assert_eq!(world.script.count("admit"), 0);
-    world.cue(ann, |_, cx| cx.travel(Destination::from(1).with_pass("herring")));
+    world.cue(ann, |_, cx| cx.travel(Destination::from(1).with_pass("herring".to_owned())));
     world.cue(ann, |_, cx| cx.travel(Destination::from(1).with_pass(7)));
-    world.cue(ann, |_, cx| cx.travel(Destination::from(1).with_pass("swordfish")));
+    world.cue(ann, |_, cx| cx.travel(Destination::from(1).with_pass("swordfish".to_owned())));
     world.expect(ann, &[r#"refused Refused("password?")"#, r#"refused Refused("password?")"#, "in 1"]);
 }
 

@@ -122,7 +122,7 @@ impl Scene for Zone {
         let mut admitted = true;
         self.hook(cx, Some(all), ("Scene::on_admit", Some(party.members[0])), |_, cx, ledger| {
             admitted = ledger.calm || ledger.rng.u8(..8) > 0;
-            if let Some(&trip) = party.pass::<usize>().filter(|_| admitted && !ledger.doomed) {
+            if let Some(trip) = party.pass::<usize>().filter(|_| admitted && !ledger.doomed) {
                 ledger.trips[trip].admitted_to = Some(cx.map());
             }
             shout(cx, ledger);

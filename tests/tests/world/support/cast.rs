@@ -173,7 +173,7 @@ impl Scene for Stage {
 
     fn on_admit(&mut self, cx: &mut SceneContext<Self>, _: &mut Players<Actor>, party: Party) -> Result<Admission> {
         self.note(cx, &format!("admit from {}", party.from), party.members)?;
-        let known = self.password.is_none() || self.password == party.pass().copied();
+        let known = self.password.is_none() || self.password == party.pass::<String>().as_deref();
         Ok(if known { Admission::Admit } else { Admission::Refuse("password?".into()) })
     }
 
