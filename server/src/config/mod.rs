@@ -263,7 +263,7 @@ impl Config {
     }
 
     /// An error at `key`, placed where it, or the nearest key around or within it, was set.
-    fn error(&self, key: &str, problem: impl std::fmt::Display) -> ConfigError {
+    pub(crate) fn error(&self, key: &str, problem: impl std::fmt::Display) -> ConfigError {
         let lower = key.to_lowercase();
         let within = self.origins.range(lower.clone()..).next().filter(|(known, _)| known.starts_with(&lower));
         let around = || lower.rmatch_indices(['.', '[']).find_map(|(end, _)| self.origins.get(&lower[..end]));

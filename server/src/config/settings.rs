@@ -152,7 +152,10 @@ section!(Store {
 section!(Cluster {
     shard: Option<String> = None => "shard_name",
     advertise: Vec<String> = Vec::new() => "urls",
-    nats: Option<Secret> = None => "secret",
+    nats: Option<Secret> = None => "secrets",
+    ca: Option<PathBuf> = None,
+    credentials: Option<PathBuf> = None,
+    allow_cleartext: bool = false,
 });
 
 section!(Jobs {
@@ -291,6 +294,12 @@ fn packet_size<'de, D: Deserializer<'de>>(input: D) -> Result<usize, D::Error> {
 fn secret<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
     let text = String::deserialize(input).ok().filter(|text| !text.is_empty());
     text.map(|text| Some(Secret(text))).ok_or_else(|| de::Error::custom("expected a string that is not empty"))
+}
+
+/// One or several, kept as one text with commas.
+fn secrets<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Secret>, D::Error> {
+    let texts = list(input, "a URL", |text| Some(text.to_owned()))?;
+    secret(de::value::StringDeserializer::new(texts.join(",")))
 }
 
 /// It has to fit in an HTTP header.

@@ -98,6 +98,8 @@ impl Config {
             ("tls.certificate", &mut settings.tls.certificate),
             ("tls.key", &mut settings.tls.key),
             ("tokens.public_key", &mut settings.tokens.public_key),
+            ("cluster.ca", &mut settings.cluster.ca),
+            ("cluster.credentials", &mut settings.cluster.credentials),
         ] {
             *path = path.take().map(|path| std::path::absolute(self.path(key, &path)).unwrap_or(path));
         }

@@ -1,5 +1,6 @@
 //! Starts every thread of a shard. Only this module touches sockets and clocks.
 
+#[cfg_attr(not(feature = "cluster"), path = "bus/absent.rs")]
 mod bus;
 mod door;
 mod enet;
