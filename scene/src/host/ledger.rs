@@ -63,7 +63,7 @@ pub struct DurableOut {
     /// How it is put.
     pub put: Put,
     /// Its place among those of its map.
-    serial: u64,
+    pub serial: u64,
 }
 
 /// What reaches the disk together or not at all.

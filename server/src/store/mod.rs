@@ -207,3 +207,6 @@ pub(crate) fn open(config: &Config) -> Result<Storage> {
 fn millis(time: Duration) -> i64 {
     time.as_millis().try_into().unwrap_or(i64::MAX)
 }
+
+#[cfg(all(test, feature = "postgres"))]
+mod tests;
