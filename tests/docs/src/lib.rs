@@ -27,6 +27,7 @@ pages! {
     bots: "docs/bots.md",
     browser: "docs/browser.md",
     client: "docs/client.md",
+    cluster: "docs/cluster.md",
     configuration: "docs/configuration.md",
     demo: "docs/demo.md",
     deployment: "docs/deployment.md",
