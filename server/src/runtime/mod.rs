@@ -64,7 +64,6 @@ impl Shard {
         let operator = Operator::new(postbox.clone(), config, parts.announcement, has_accounts);
         let storage = parts.has_store.then(|| crate::store::open(config)).transpose()?;
         let store_threads = usize::from(storage.is_some());
-        storage.iter().for_each(|_| tracing::info!(path = %config.store_path().display(), "opened the store"));
         let (database, lease) = storage.map(|it| (it.database, it.lease)).unzip();
         let mut member = lease.flatten().map(Member::new);
         let lease = member.as_ref().map(|member| member.id);
@@ -112,6 +111,7 @@ impl Shard {
     pub(crate) fn check(mut parts: Parts, config: &Config) -> Result {
         config.check_listeners(parts.has_store)?;
         membership::check(&mut parts, config)?;
+        crate::store::Place::of(config)?;
         if !(config.settings.tls.listen.is_empty() && config.settings.tls.ws_listen.is_empty()) {
             stream::Identity::load(config)?;
         }
