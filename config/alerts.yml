@@ -84,3 +84,37 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Tuples take over 80% of linda.total_bytes_max. The dashboard shows the largest keys.
+
+  # A shard that is alone has none of these series.
+  - name: mapbound-cluster
+    rules:
+      # A full lease is `store.lease`, which is 10 s.
+      - alert: LeaseRunningOut
+        expr: mapbound_cluster_lease_left_seconds < 5
+        labels: {severity: page}
+        annotations:
+          summary: PostgreSQL is not renewing the shard's lease. When it has run out, play stands still.
+
+      - alert: NatsDown
+        expr: mapbound_cluster_nats_connected == 0
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: The shard cannot reach NATS, so no traveller or message leaves it. The log has the cause.
+
+      # It ends after an hour, so that a shard that was retired does not page for ever.
+      - alert: ClusterShardDown
+        expr: >
+          min by (job, shard) (mapbound_cluster_shard_up) == 0
+          and max by (job, shard) (max_over_time(mapbound_cluster_shard_up[1h])) == 1
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: Shard {{ $labels.shard }} has no lease, and nobody can enter its maps.
+
+      - alert: ClusterMessagesDropped
+        expr: increase(mapbound_cluster_dropped_messages_total[5m]) > 0 and mapbound_cluster_nats_connected == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Messages between shards keep being dropped, though NATS is connected. The log has the cause.

@@ -1,6 +1,7 @@
 //! Words one snapshot as Prometheus metrics. No label holds anything that a player chose.
 
-use crate::{BlueprintStats, MapStats, Stats};
+use super::views;
+use crate::{BlueprintStats, ClusterStats, MapStats, ShardInfo, Stats};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
 use prometheus_client::metrics::MetricType;
@@ -60,6 +61,17 @@ const SHARD: &[Metric<Stats>] = &[
     ("enet_unproven", "ENet clients that have not proved their address.", |it| it.enet.unproven as f64),
 ];
 
+#[rustfmt::skip]
+const CLUSTER: &[Metric<ClusterStats>] = &[
+    ("cluster_lease_left_seconds", "How long play can go on without a renewal.", |it| it.lease_left.as_secs_f64()),
+    ("cluster_nats_connected", "1 while the shard is connected to NATS.", |it| it.connected.into()),
+    ("cluster_departures_total", "Players who were sent to another shard.", |it| it.departures as f64),
+    ("cluster_arrivals_total", "Players who came from another shard.", |it| it.arrivals as f64),
+    ("cluster_sent_messages_total", "NATS messages sent.", |it| it.sent as f64),
+    ("cluster_received_messages_total", "NATS messages received.", |it| it.received as f64),
+    ("cluster_dropped_messages_total", "NATS messages dropped, either way.", |it| it.dropped as f64),
+];
+
 const THREADS: &[Metric<crate::ThreadStats>] = &[
     ("scene_thread_busy_seconds_total", "Time that the thread has run maps.", |it| it.busy.as_secs_f64()),
     ("scene_thread_maps", "Maps that the thread ticked last.", |it| it.maps as f64),
@@ -81,6 +93,7 @@ const MAPS: &[Metric<MapStats>] = &[
 ];
 
 const READY: Metric<bool> = ("ready", "1 while logins are let in.", |&ready| ready.into());
+const SHARD_UP: Metric<ShardInfo> = ("cluster_shard_up", "1 while the named shard has a lease.", |it| it.up.into());
 const CLOSED: Metric<u64> = ("disconnects_total", "Closed connections.", |&count| count as f64);
 const ENET_DROPPED: Metric<u64> = ("enet_dropped_datagrams_total", "ENet datagrams dropped.", |&count| count as f64);
 
@@ -103,6 +116,9 @@ impl Collector for Snapshot {
         write(out, SHARD, [(Labels::new(), stats)].into_iter())?;
         write(out, &[CLOSED], by_reason(&stats.closed))?;
         write(out, &[ENET_DROPPED], by_reason(&stats.enet.dropped))?;
+        write(out, CLUSTER, stats.cluster.iter().map(|it| (Labels::new(), it)))?;
+        let shards = stats.cluster.iter().flat_map(views::shards);
+        write(out, &[SHARD_UP], shards.map(|it| (vec![("shard", it.name.clone())], it)))?;
         write(out, THREADS, threads)?;
         write(out, BLUEPRINTS, blueprints.clone())?;
         write(out, MAPS, maps)?;
@@ -144,4 +160,24 @@ fn write<'a, T: 'a>(
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cluster_has_a_bounded_number_of_series_and_a_lone_shard_has_none() {
+        let series = |cluster| -> Vec<_> {
+            let page = render(Stats { cluster, ..Stats::default() }, true);
+            page.lines().filter_map(|line| line.strip_prefix("mapbound_cluster_")).map(str::to_owned).collect()
+        };
+        assert_eq!(series(None), [""; 0]);
+        let shards = (1000..2000).map(|n| ShardInfo { name: n.to_string(), up: n == 1999, ..ShardInfo::default() });
+        let series = series(Some(ClusterStats { dropped: 7, shards: shards.collect(), ..ClusterStats::default() }));
+        assert_eq!(series.len(), CLUSTER.len() + 256);
+        for line in ["dropped_messages_total 7.0", r#"shard_up{shard="1000"} 0.0"#, r#"shard_up{shard="1999"} 1.0"#] {
+            assert!(series.contains(&line.into()), "{line} is not in {series:?}");
+        }
+    }
 }

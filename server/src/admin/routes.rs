@@ -110,6 +110,7 @@ impl Site {
             "/api/status" => views::status(&operator.summary()?, operator.readiness()),
             "/api/players" => views::players(operator, query)?,
             "/api/tuples" => views::tuples(operator, query)?,
+            "/api/shards" => json!({ "cluster": operator.summary()?.cluster.as_ref().map(views::cluster) }),
             "/api/bans" => json!({ "bans": operator.bans()?.iter().map(views::ban).collect::<Value>() }),
             "/metrics" => {
                 let text = metrics::render(operator.summary()?, operator.readiness().is_ok());

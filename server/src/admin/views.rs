@@ -1,13 +1,16 @@
 //! What the API lets anyone read who may, as JSON of a bounded size. `docs/admin.md` lists the fields.
 
 use super::routes::Refusal;
-use crate::{Ban, Banned, BlueprintStats, Key, KeyStats, MapId, MapStats, Operator, Stats, ThreadStats};
+use crate::{
+    Ban, Banned, BlueprintStats, ClusterStats, Key, KeyStats, MapId, MapStats, Operator, ShardInfo, Stats, ThreadStats,
+};
 use humantime_serde::re::humantime::format_rfc3339_seconds;
 use serde_json::{Value, json};
 use std::time::{Duration, UNIX_EPOCH};
 
 const ROWS: usize = 50;
 const ROWS_MAX: usize = 1000;
+const SHARDS_MAX: usize = 256;
 
 /// The last second that RFC 3339 can name.
 const YEAR_9999: Duration = Duration::from_secs(253_402_300_799);
@@ -32,11 +35,30 @@ pub(super) fn status(stats: &Stats, readiness: crate::Result) -> Value {
             "lag_secs": store.lag.as_secs_f64(), "unsaved_bytes": store.unsaved_bytes,
             "saves": store.saves, "failures": store.failures, "paused": store.paused,
         },
+        "cluster": stats.cluster.as_ref().map(cluster),
         "tick_bounds_secs": BlueprintStats::TICK_BOUNDS,
         "blueprints": stats.blueprints.iter().map(blueprint).collect::<Value>(),
         "threads": stats.threads.iter().enumerate().map(thread).collect::<Value>(),
         "maps": maps.into_iter().map(map).collect::<Value>(),
     })
+}
+
+pub(super) fn cluster(it: &ClusterStats) -> Value {
+    json!({
+        "shard": it.shard, "lease_left_secs": it.lease_left.as_secs_f64(), "connected": it.connected,
+        "departures": it.departures, "arrivals": it.arrivals,
+        "sent": it.sent, "received": it.received, "dropped": it.dropped,
+        "shards": shards(it), "more": it.shards.len() > SHARDS_MAX,
+    })
+}
+
+/// By name. If there are too many, those that are down are the first to be left out.
+pub(super) fn shards(cluster: &ClusterStats) -> Vec<&ShardInfo> {
+    let mut shards: Vec<_> = cluster.shards.iter().collect();
+    shards.sort_by_key(|it| !it.up);
+    shards.truncate(SHARDS_MAX);
+    shards.sort_by_key(|&it| &it.name);
+    shards
 }
 
 fn blueprint(it: &BlueprintStats) -> Value {

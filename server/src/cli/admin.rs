@@ -2,7 +2,7 @@
 
 use super::serve::{self, Flag};
 use crate::admin::client;
-use crate::{Config, PlayerInfo, Reloaded, Result};
+use crate::{Config, PlayerInfo, Reloaded, Result, ShardInfo};
 use anyhow::Context as _;
 use clap::{Arg, ArgMatches, Command, FromArgMatches, Subcommand, arg};
 use humantime_serde::re::humantime::{format_duration, parse_duration};
@@ -27,6 +27,8 @@ enum Order {
         #[arg(long, value_name = "N", default_value_t = 50)]
         limit: usize,
     },
+    /// Lists the shards of the cluster, and their load
+    Shards,
     /// Ends a player's session
     Kick {
         /// A name, or a session such as 3v1
@@ -153,6 +155,7 @@ impl Order {
                     form_urlencoded::byte_serialize(text.as_deref().unwrap_or_default().as_bytes()).collect();
                 return (format!("/api/players?q={text}&limit={limit}"), None);
             }
+            Self::Shards => return ("/api/shards".into(), None),
             Self::Bans => return ("/api/bans".into(), None),
             Self::Kick { who, reason } => ("kick", json!({ "who": who, "reason": reason })),
             Self::Ban { on, time, note } => {
@@ -177,6 +180,7 @@ impl Order {
                 let head = format!("{:<10} {:<10} {:<15} {:<9} NAME", "SESSION", "MAP", "ADDRESS", "STATE");
                 [if players.is_empty() { "nobody was found".into() } else { head }].into_iter().chain(rows).collect()
             }
+            Self::Shards => describe_cluster(&answer["cluster"])?,
             Self::Bans => match answer["bans"].as_array().context("the answer has no list of bans")?.as_slice() {
                 [] => vec!["there are no bans".into()],
                 bans => bans.iter().map(describe_ban).collect(),
@@ -203,6 +207,34 @@ fn player_row(PlayerInfo { session, name, map, address, dropped, .. }: &PlayerIn
     format!("{session:<10} {:<10} {address:<15} {state:<9} {}", map.0, name.as_deref().unwrap_or("-"))
 }
 
+fn describe_cluster(cluster: &Value) -> Result<Vec<String>> {
+    if cluster.is_null() {
+        return Ok(vec!["this shard is alone; `serve --nats URL --shard NAME` joins a cluster".into()]);
+    }
+    let shards = Vec::<ShardInfo>::deserialize(&cluster["shards"])?;
+    let width = shards.iter().map(|it| it.name.len()).fold("SHARD".len(), usize::max);
+    let head = format!("{:<width$}  STATE     PLAYERS    MAPS  REACTOR  SCENES  ADDRESSES", "SHARD");
+    let rows = shards.iter().map(|it| format!("{:<width$}  {}", it.name, shard_row(it)));
+    let more = (cluster["more"] == true).then(|| "there are more".into());
+    let (name, left) = (text(&cluster["shard"]), cluster["lease_left_secs"].as_f64().unwrap_or_default());
+    let lease = if left > 0.0 { format!("has {left:.1} s left") } else { "has run out, so this list is old".into() };
+    let nats = if cluster["connected"] == true { "connected" } else { "not connected" };
+    let own = format!("\nthis is {name}; it is {nats} to NATS, and its lease {lease}");
+    Ok([head].into_iter().chain(rows).chain(more).chain([own]).collect())
+}
+
+fn shard_row(shard: &ShardInfo) -> String {
+    let ShardInfo { players, maps, .. } = shard;
+    let (reactor, scenes, addresses) =
+        (100.0 * shard.reactor_load, 100.0 * shard.scene_load, shard.addresses.join(" "));
+    let state = match (shard.up, shard.draining) {
+        (false, _) => return "down".into(),
+        (true, true) => "draining",
+        (true, false) => "up",
+    };
+    format!("{state:<8}  {players:>7}  {maps:>6}  {reactor:>6.1}%  {scenes:>5.1}%  {addresses}")
+}
+
 fn describe_ban(ban: &Value) -> String {
     let until = ban["until"].as_str().unwrap_or("it is lifted");
     let note = if ban["note"] == "" { String::new() } else { format!(": {}", ban["note"]) };
@@ -211,4 +243,26 @@ fn describe_ban(ban: &Value) -> String {
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or("the answer is not a shard's")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_shards_are_listed_in_columns() {
+        let (name, addresses) = ("europe-1".into(), vec!["tcp://a:1".into(), "ws://a:2".into()]);
+        let busy = ShardInfo { name, addresses, up: true, players: 12_000, reactor_load: 1.0, ..ShardInfo::default() };
+        let draining = ShardInfo { name: "b".into(), draining: true, maps: 5, scene_load: 0.25, ..busy.clone() };
+        let shards = [ShardInfo { name: "a".into(), ..ShardInfo::default() }, draining, busy];
+        let cluster = json!({ "shard": "b", "connected": false, "lease_left_secs": 9.51, "shards": shards });
+        let expected = [
+            "SHARD     STATE     PLAYERS    MAPS  REACTOR  SCENES  ADDRESSES",
+            "a         down",
+            "b         draining    12000       5   100.0%   25.0%  tcp://a:1 ws://a:2",
+            "europe-1  up          12000       0   100.0%    0.0%  tcp://a:1 ws://a:2",
+            "\nthis is b; it is not connected to NATS, and its lease has 9.5 s left",
+        ];
+        assert_eq!(describe_cluster(&cluster).unwrap(), expected);
+    }
 }

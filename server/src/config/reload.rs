@@ -112,11 +112,12 @@ fn compare(path: &str, old: Option<&Value>, new: Option<&Value>, found: &mut Vec
 }
 
 impl Settings {
-    fn secrets(&self) -> [(&'static str, &Option<super::settings::Secret>); 3] {
+    fn secrets(&self) -> [(&'static str, &Option<super::settings::Secret>); 4] {
         [
             ("linda.secret", &self.linda.secret),
             ("tokens.secret", &self.tokens.secret),
             ("admin.token", &self.admin.token),
+            ("cluster.nats", &self.cluster.nats),
         ]
     }
 
@@ -124,9 +125,19 @@ impl Settings {
     fn take_reloadable(&mut self, new: &Self) {
         let (frame_bytes_max, inbox_bytes_max) = (self.limits.frame_bytes_max, self.limits.inbox_bytes_max);
         self.limits = super::Limits { frame_bytes_max, inbox_bytes_max, ..new.limits.clone() };
-        (self.maps, self.log.level) = (new.maps.clone(), new.log.level.clone());
+        self.take_maps(new);
+        self.log.level = new.log.level.clone();
         (self.net.idle_timeout, self.net.close_timeout) = (new.net.idle_timeout, new.net.close_timeout);
         (self.login.timeout, self.resume) = (new.login.timeout, new.resume.clone());
         (self.jobs.queue_max, self.jobs.per_player_max) = (new.jobs.queue_max, new.jobs.per_player_max);
+    }
+
+    /// A map stays on its shard.
+    fn take_maps(&mut self, new: &Self) {
+        let old = std::mem::replace(&mut self.maps, new.maps.clone());
+        self.maps.values_mut().for_each(|map| map.shard = None);
+        for (name, map) in old.into_iter().filter(|(_, map)| map.shard.is_some()) {
+            self.maps.entry(name).or_default().shard = map.shard;
+        }
     }
 }

@@ -64,3 +64,14 @@ fn a_section_that_nothing_reads_is_refused() {
     let error = config.check_used(|_| true).unwrap_err().to_string();
     assert_eq!(error, r#"the config line 1: `game.arna`: the game has no such section; it reads ["arena"]"#);
 }
+
+#[test]
+fn a_reload_changes_nothing_of_the_cluster() {
+    let old = "cluster = { shard = 'a', nats = 'nats://x@a' }\nmaps = { 1.shard = 'a', 2.shard = 'a' }";
+    let new = "cluster = { shard = 'b', nats = 'nats://y@a' }\nstore.lease = '3s'\n\
+               maps = { 1 = { shard = 'b', tick = '1s' }, 3.shard = 'b' }";
+    let reload = Config::parse(old).unwrap().plan_reload(&Config::parse(new).unwrap()).unwrap();
+    assert_eq!(reload.outcome.changed, ["maps.1.tick"]);
+    let fixed = ["cluster.nats", "cluster.shard", "maps.1.shard", "maps.2.shard", "maps.3.shard", "store.lease"];
+    assert_eq!(reload.outcome.need_restart, fixed);
+}

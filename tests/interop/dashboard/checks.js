@@ -119,6 +119,25 @@ await check("it fits a phone's width", async () => {
   await phone.close();
 });
 
+await check("the shards' panel is hidden while the shard is alone, and lists a cluster's", async () => {
+  assert.equal(await page.isHidden("#shards"), true);
+  const status = await (await fetch(`${shard.http}api/status`)).json();
+  const figures = { addresses: ["tls://eu1.example.com:7001"], players: 1200, maps: 5, scene_load: 0.1 };
+  const shards = [
+    { name: "eu1", up: true, draining: false, reactor_load: 0.5, ...figures },
+    { name: "eu2", up: true, draining: true, reactor_load: 0.9, ...figures },
+    { name: "eu3", up: false, draining: false, reactor_load: 0, ...figures },
+  ];
+  const cluster = { shard: "eu1", lease_left_secs: 9, connected: false, arrivals: 1, departures: 2, dropped: 3, shards };
+  const phone = await browser.open(shard.http.href, PHONE);
+  await phone.route("**/api/status", (route) => route.fulfill({ json: { ...status, cluster } }));
+  await shows(phone, "#shards .summary, #shards td:nth-child(2)", "2 of 3 up · 2,400 players", "up", "draining", "down");
+  await shows(phone, "#shards tr.bad td:first-child", "eu2", "eu3");
+  await phone.locator("#shards .note.bad", { hasText: "not connected to NATS" }).waitFor();
+  assert.equal(await phone.evaluate("document.documentElement.scrollWidth"), PHONE.viewport.width);
+  await phone.close();
+});
+
 await check("behind a proxy it works with the token, and says so when the token is refused", async () => {
   const proxied = { ...DESKTOP, extraHTTPHeaders: { "x-forwarded-for": "127.0.0.1" } };
   const remote = await browser.open(shard.http.href, {

@@ -33,8 +33,20 @@ tests:
       - {series: 'mapbound_backlog_bytes{instance="well"}', values: 260000000x20}
       - {series: 'mapbound_tuple_bytes{instance="ill"}', values: 220000000x20}
       - {series: 'mapbound_tuple_bytes{instance="well"}', values: 210000000x20}
+      - {series: 'mapbound_cluster_lease_left_seconds{instance="ill"}', values: 9x19 4}
+      - {series: 'mapbound_cluster_lease_left_seconds{instance="well"}', values: 9x19 6}
+      - {series: 'mapbound_cluster_nats_connected{instance="ill"}', values: 1x20}
+      - {series: 'mapbound_cluster_nats_connected{instance="well"}', values: 1x18 0 1}
+      - {series: 'mapbound_cluster_nats_connected{instance="cut off"}', values: 0x20}
+      - {series: 'mapbound_cluster_dropped_messages_total{instance="ill"}', values: 0+1x20}
+      - {series: 'mapbound_cluster_dropped_messages_total{instance="well"}', values: 0x14 900x5}
+      - {series: 'mapbound_cluster_dropped_messages_total{instance="cut off"}', values: 0+900x20}
+      - {series: 'mapbound_cluster_shard_up{instance="well", shard="dead"}', values: 1x18 0 0}
+      - {series: 'mapbound_cluster_shard_up{instance="cut off", shard="dead"}', values: 1x20}
+      - {series: 'mapbound_cluster_shard_up{instance="well", shard="restarting"}', values: 1x19 0}
+      - {series: 'mapbound_cluster_shard_up{instance="well", shard="retired"}', values: 0x20}
     promql_expr_test:
-      - expr: count by (instance, alertname) (ALERTS{alertstate="firing"})
+      - expr: count by (instance, shard, alertname) (ALERTS{alertstate="firing"})
         eval_time: 20m
         exp_samples:
           - {labels: '{instance="ill", alertname="ShardDown"}', value: 1}
@@ -49,3 +61,7 @@ tests:
           - {labels: '{instance="ill", alertname="ClientsShed"}', value: 1}
           - {labels: '{instance="ill", alertname="BacklogHigh"}', value: 1}
           - {labels: '{instance="ill", alertname="TupleSpaceFilling"}', value: 1}
+          - {labels: '{instance="ill", alertname="LeaseRunningOut"}', value: 1}
+          - {labels: '{instance="cut off", alertname="NatsDown"}', value: 1}
+          - {labels: '{shard="dead", alertname="ClusterShardDown"}', value: 1}
+          - {labels: '{instance="ill", alertname="ClusterMessagesDropped"}', value: 1}

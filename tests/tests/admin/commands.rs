@@ -14,6 +14,7 @@ fn players_are_listed_told_and_kicked() {
     assert_eq!((rows.len(), &rows[1][1..]), (2, &["2", "127.0.0.1", "connected", "Ann", "&", "Co"][..]));
     assert_mentions(&site.admin(&shard, "players --limit 1"), &["there are more"]);
     assert_mentions(&site.admin(&shard, "players bob --json"), &[r#""name":"Bob""#]);
+    assert_mentions(&site.admin(&shard, "shards"), &["this shard is alone"]);
     assert_eq!(site.admin(&shard, "announce back in five"), "announced to 2 player(s)\n");
     assert_eq!([ann.hear(), bob.hear()], [(); 2].map(|()| Heard::Notice("back in five".into())));
     site.admin(&shard, &format!("kick {} --reason rude", rows[1][0]));

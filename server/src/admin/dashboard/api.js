@@ -25,6 +25,30 @@ const TIMEOUT_MS = 5000;
  * @property {{ticks: number, overruns: number, tick_secs: number, tick_counts: number[]}[]} blueprints
  * @property {{thread: number, maps: number, players: number, load: number}[]} threads
  * @property {MapStatus[]} maps
+ * @property {Cluster | null} cluster
+ */
+
+/**
+ * @typedef {object} Cluster
+ * @property {string} shard
+ * @property {number} lease_left_secs
+ * @property {boolean} connected
+ * @property {number} departures
+ * @property {number} arrivals
+ * @property {number} dropped
+ * @property {Shard[]} shards
+ */
+
+/**
+ * @typedef {object} Shard
+ * @property {string} name
+ * @property {boolean} up
+ * @property {boolean} draining
+ * @property {string[]} addresses
+ * @property {number} players
+ * @property {number} maps
+ * @property {number} reactor_load
+ * @property {number} scene_load
  */
 
 /**

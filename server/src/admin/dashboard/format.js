@@ -2,6 +2,9 @@
 
 /** @typedef {(value: number) => string} Format */
 
+/** A thread with more load than this has little left for a burst. */
+export const LOAD_HIGH = 0.8;
+
 const WHOLE = new Intl.NumberFormat("en");
 const ROUNDED = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 

@@ -5,5 +5,15 @@ macro_rules! files {
 }
 
 /// Each file's path and contents.
-pub(super) const FILES: &[(&str, &[u8])] =
-    files!("index.html", "style.css", "main.js", "api.js", "chart.js", "dom.js", "format.js", "lists.js", "status.js");
+pub(super) const FILES: &[(&str, &[u8])] = files!(
+    "index.html",
+    "style.css",
+    "main.js",
+    "api.js",
+    "chart.js",
+    "dom.js",
+    "format.js",
+    "lists.js",
+    "shards.js",
+    "status.js"
+);

@@ -2,13 +2,11 @@
 
 import { Chart } from "./chart.js";
 import { copyOf, fillTable, find, mark, mirror, write, writeEach } from "./dom.js";
-import { age, bandwidth, bytes, count, counted, percent, time } from "./format.js";
+import { LOAD_HIGH, age, bandwidth, bytes, count, counted, percent, time } from "./format.js";
+import { showShards } from "./shards.js";
 
 /** @typedef {import("./api.js").Status} Status */
 /** @typedef {(counter: (status: Status) => number) => number} Rate A counter's growth a second, or NaN. */
-
-/** A thread with more load than this has little left for a burst. */
-const LOAD_HIGH = 0.8;
 
 const players = new Chart("#players-chart", ["players", "queued"], count, 10);
 const ticks = new Chart("#tick-chart", ["mean", "p99, estimated"], time, 0.001);
@@ -28,6 +26,7 @@ export function showStatus(status, before) {
   ticks.add({ at, values: tickTimes(status.tick_bounds_secs, rate) });
   traffic.add({ at, values: [rate((it) => it.bytes_out), rate((it) => it.bytes_in)] });
   showTiles(status, rate);
+  showShards(status.cluster);
   mirror(
     find("#threads"),
     status.threads,
