@@ -57,7 +57,8 @@ impl Servers {
         let options = if server.needs_tls { options.require_tls(true) } else { options.tls_optional() };
         Ok(match (&self.credentials, server.user.clone(), server.password.clone()) {
             (Some(path), ..) => std::fs::read_to_string(path)
-                .and_then(|text| options.credentials(&text))
+                // The library needs the last line's end, which secret stores tend to trim.
+                .and_then(|text| options.credentials(&(text + "\n")))
                 .with_context(|| format!("`cluster.credentials`: cannot use {}", path.display()))?,
             (None, Some(user), Some(password)) => options.user_and_password(user, password),
             (None, Some(token), None) => options.token(token),

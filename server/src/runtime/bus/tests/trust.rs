@@ -6,6 +6,9 @@ use super::super::queues::Queues;
 use super::super::servers::{Server, Servers};
 use super::support::{Nats, Peer, WORLD, authority, config};
 use crate::Config;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD as BASE64, Engine};
+use nkeys::KeyPair;
+use serde_json::json;
 use std::io::{BufRead, BufReader};
 use std::sync::Arc;
 
@@ -91,4 +94,32 @@ fn a_user_who_may_not_subscribe_is_not_called_connected() {
     let permissions = r#"permissions: { subscribe: { deny: "mapbound.*.all" } }"#;
     let nats = Nats::start(&format!("authorization {{ users: [{{ user: a, password: hunter2, {permissions} }}] }}"));
     assert_logs(&nats.config("nats://a:hunter2@", ""), "Permissions Violation");
+}
+
+/// What NATS's own tools would issue, with no limits.
+fn jwt(issuer: &KeyPair, subject: &KeyPair, kind: &str) -> String {
+    let limits = json!({ "conn": -1, "subs": -1, "data": -1, "payload": -1 });
+    let nats = json!({ "type": kind, "version": 2, "limits": limits, "subs": -1, "data": -1, "payload": -1 });
+    let claims = json!({ "iss": issuer.public_key(), "sub": subject.public_key(), "nats": nats });
+    let signed =
+        [json!({ "typ": "JWT", "alg": "ed25519-nkey" }), claims].map(|it| BASE64.encode(it.to_string())).join(".");
+    format!("{signed}.{}", BASE64.encode(issuer.sign(signed.as_bytes()).unwrap()))
+}
+
+#[test]
+#[ignore = "needs NATS"]
+fn a_credentials_file_gets_in_only_with_its_own_seed() {
+    let (operator, account, user) = (KeyPair::new_operator(), KeyPair::new_account(), KeyPair::new_user());
+    let nats = Nats::start(&format!(
+        "operator: {:?}\nresolver: MEMORY\nresolver_preload: {{ {}: {:?} }}",
+        jwt(&operator, &operator, "operator"),
+        account.public_key(),
+        jwt(&operator, &account, "account"),
+    ));
+    let block = |name, text| format!("-----BEGIN {name}-----\r\n{text}\r\n------END {name}------\r\n\r\n");
+    for (key, expected) in [(&user, "connected to NATS"), (&KeyPair::new_user(), "it refused the credentials")] {
+        let text = block("NATS USER JWT", jwt(&account, &user, "user")) + &block("USER NKEY SEED", key.seed().unwrap());
+        let file = nats.write("shard.creds", &format!("\u{FEFF}{}", text.trim()));
+        assert_logs(&nats.config("nats://", &format!("credentials = {file:?}")), expected);
+    }
 }
