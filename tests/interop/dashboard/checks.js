@@ -128,10 +128,12 @@ await check("the shards' panel is hidden while the shard is alone, and lists a c
     { name: "eu2", up: true, draining: true, reactor_load: 0.9, ...figures },
     { name: "eu3", up: false, draining: false, reactor_load: 0, ...figures },
   ];
-  const cluster = { shard: "eu1", lease_left_secs: 9, connected: false, arrivals: 1, departures: 2, dropped: 3, shards };
+  const cluster = { shard: "eu1", lease_left_secs: 9, connected: false, arrivals: 1, departures: 2, dropped: 3 };
   const phone = await browser.open(shard.http.href, PHONE);
-  await phone.route("**/api/status", (route) => route.fulfill({ json: { ...status, cluster } }));
-  await shows(phone, "#shards .summary, #shards td:nth-child(2)", "2 of 3 up · 2,400 players", "up", "draining", "down");
+  const json = { ...status, cluster: { ...cluster, shards } };
+  await phone.route("**/api/status*", (route) => route.fulfill({ json }));
+  await shows(phone, "#shards .summary", "2 of 3 up · 2,400 players");
+  await shows(phone, "#shards td:nth-child(2)", "up", "draining", "down");
   await shows(phone, "#shards tr.bad td:first-child", "eu2", "eu3");
   await phone.locator("#shards .note.bad", { hasText: "not connected to NATS" }).waitFor();
   assert.equal(await phone.evaluate("document.documentElement.scrollWidth"), PHONE.viewport.width);
