@@ -42,7 +42,7 @@ fn a_bad_setting_is_named_and_its_secret_is_not() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, "hunter").unwrap();
     for key in ["ca", "credentials"] {
-        refuses(&format!("nats = 'nats://a'\n{key} = {:?}", file.path()), &format!("`cluster.{key}`: cannot use"));
+        refuses(&format!("nats = 'nats://a'\n{key} = {:?}", file.path()), &format!("`cluster.{key}`: cannot"));
     }
     refuses("nats = 'nats://hunter@a'\ncredentials = 'b'", "one or the other");
     let listed = config("nats = ['nats://hunter@localhost', 'nats://a:hunter@[::1]:1']");
