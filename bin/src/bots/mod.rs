@@ -3,6 +3,7 @@
 mod broadcast;
 mod crowd;
 mod ledger;
+mod outage;
 mod roster;
 #[cfg(test)]
 mod tests;

@@ -21,9 +21,9 @@ const TIMEOUT_WITH_LOSS: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 struct CommonFlags {
-    /// The game, as HOST:PORT, alone or after tcp://, tls://, ws://, wss:// or enet://
-    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000")]
-    connect: Address,
+    /// The game, as HOST:PORT, alone or after tcp://, tls://, ws://, wss:// or enet://. For a cluster, one or more shards
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000", value_delimiter = ',')]
+    connect: Vec<Address>,
     /// The number of bots
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = at_least_one())]
     #[arg(default_value_if("ramp", "true", "10000"))]
@@ -34,7 +34,7 @@ struct CommonFlags {
     /// Print the report as one line of JSON
     #[arg(long)]
     json: bool,
-    /// Seconds allowed for one bot's login, and for the last messages to arrive [default: 10, or 60 with --loss]
+    /// Seconds allowed for one bot's login, and for the last messages to arrive [default: 10; 40 with --outages; 60 with --loss]
     #[arg(long, value_name = "S", value_parser = seconds)]
     timeout: Option<Duration>,
     /// The most logins in flight
@@ -46,6 +46,15 @@ struct CommonFlags {
     /// Resume the session when a connection drops
     #[arg(long)]
     resume: bool,
+    /// Follow redirects to other shards, as bots that resume and some scenarios do anyway
+    #[arg(long)]
+    follow: bool,
+    /// Send no control frames, even if the scenario follows redirects
+    #[arg(long, conflicts_with_all = ["resume", "follow"])]
+    plain: bool,
+    /// Ride out shards and services that fail, if the scenario can, and check only what must hold even so
+    #[arg(long)]
+    outages: bool,
     /// Cut each bot's connection at random moments, this far apart on average, as in 2s
     #[arg(long, value_name = "TIME", requires = "resume", value_parser = humantime::parse_duration)]
     cut_every: Option<Duration>,
@@ -71,7 +80,10 @@ struct CommonFlags {
 impl CommonFlags {
     fn plan(&self, players: usize) -> Plan {
         let &Self { loss: loss_percent, delay, reorder: reorder_percent, net_seed: seed, .. } = self;
-        let mut plan = Plan::new(self.connect.clone(), players);
+        let mut plan = Plan::new(self.connect[0].clone(), players);
+        plan.other_shards = self.connect[1..].to_vec();
+        plan.follow = (self.follow || self.plain).then_some(self.follow);
+        self.outages.then(|| plan.expect_outages());
         plan.timeout = self.timeout.unwrap_or(if self.loss > 0.0 { TIMEOUT_WITH_LOSS } else { plan.timeout });
         if self.loss > 0.0 {
             plan.options.silence_max = plan.options.silence_max.max(plan.timeout);

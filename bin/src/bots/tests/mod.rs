@@ -18,7 +18,8 @@ fn swarm<S: Scenario>(address: SocketAddr, players: usize, flags: &str) -> Resul
     let command = S::Flags::augment_args(Command::new("bot").no_binary_name(true));
     let flags = S::Flags::from_arg_matches(&command.try_get_matches_from(flags.split_whitespace())?)?;
     let mut plan = Plan::new(address, players);
-    plan.timeout = Duration::from_secs(3);
+    // The mocks know only plain frames.
+    (plan.timeout, plan.follow) = (Duration::from_secs(3), Some(false));
     Swarm::new(plan, flags)
 }
 
@@ -31,7 +32,8 @@ fn failed(report: &Report) -> Vec<&'static str> {
 /// Each of `nonsense`, and of what no scenario takes, must be refused for 8 bots with the name of its first flag.
 fn assert_named<S: Scenario>(nonsense: &[&str]) {
     let address = mock::serve(mock::Fault::None, mock::Stream::Talk);
-    let common = ["--rate 0", "--rate=-1", "--rate nan", "--rate inf", "--maps 0", "--first-map 2147483647"];
+    let common =
+        ["--rate 0", "--rate=-1", "--rate nan", "--rate inf", "--maps 0", "--route 1,1", "--first-map 2147483647"];
     for flags in common.iter().chain(nonsense) {
         let error = swarm::<S>(address, 8, flags).err().expect(flags).to_string();
         assert!(error.contains(flags.split([' ', '=']).next().unwrap()), "{flags}: {error}");

@@ -42,6 +42,7 @@ fn an_acknowledged_gift_that_is_undone_fails_the_balances_check() {
 fn a_first_session_that_outlives_a_second_login_fails_the_takeovers_check() {
     let report = run(WHOLE, false, Duration::from_secs(2));
     assert!(failed(&report).contains(&"takeovers"), "{report}");
+    assert!(report.to_string().contains("after another session's WELCOME"), "{report}");
 }
 
 #[test]

@@ -114,6 +114,13 @@ fn the_demo_passes_and_counts_as_many_moves_as_the_bots() {
 }
 
 #[test]
+fn a_route_is_followed_in_its_order() {
+    let report = run(demo().addresses()[0], 1, "--route 3,0,7");
+    assert_eq!(report.latency_ms.map(|moves| moves.samples), Some(1), "{report}");
+    assert!(report.to_string().contains("there is no such map"), "{report}");
+}
+
+#[test]
 fn two_runs_on_the_demo_ignore_each_other() {
     let shard = demo();
     let address = shard.addresses()[0];

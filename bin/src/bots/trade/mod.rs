@@ -1,15 +1,16 @@
 //! The `trade` scenario: characters give each other gold while they travel, log out and take each other over.
 //!
-//! A bot has one request under way at most. For a takeover two bots swap characters: one logs in as the other's, and
-//! the other, once it is thrown out, as the one that is then free.
+//! A bot has one request under way at most, until another has been welcomed as its character.
 
 mod audits;
 mod books;
+mod endings;
+mod takeovers;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use fastrand::Rng;
-use mapbound::Reason;
 use mapbound::client::Error;
 use mapbound::client::bot::{Context, Plan, Scenario, SetupError, Stamp, Tally, clap};
 
@@ -18,6 +19,7 @@ use super::volume;
 use crate::messages::{Reply, Request};
 use audits::Phase;
 use books::{BALANCES, Books, GOLD, Gift};
+use takeovers::Standing;
 
 const ANSWERS: &str = "answers";
 const TAKEOVERS: &str = "takeovers";
@@ -28,11 +30,7 @@ const LOGINS_AT_ONCE: usize = 32;
 const LEAVES_PER_SEC_MAX: f64 = 8.0;
 const BEATS_PER_LEAVE_MIN: u64 = 25;
 
-const REDIAL_AFTER: Duration = Duration::from_millis(50);
 const AMOUNT_MAX: i64 = 200;
-
-/// The refusals that a bot outlives by logging in again.
-const PASSING: [Reason; 3] = [Reason::Shutdown, Reason::StoreDown, Reason::LoginTimeout];
 
 /// The flags of [`Trade`].
 #[derive(Debug, clap::Args)]
@@ -55,6 +53,8 @@ pub struct Trade {
     rng: Rng,
     /// One for each bot.
     seats: Vec<Seat>,
+    /// The bots that have a `next_character`.
+    ousted: BTreeSet<usize>,
     /// The map that each character is on, as far as the bots know.
     places: Vec<Option<i32>>,
     books: Books,
@@ -62,6 +62,7 @@ pub struct Trade {
     /// The beats in which a bot has acted, and how many of them come to one logout or takeover.
     acts: u64,
     acts_per_leave: u64,
+    expects_outages: bool,
     has_connected: bool,
     /// Since the last audit, a gift was cut off by an end that the bots did not bring about.
     had_outage: bool,
@@ -73,7 +74,12 @@ struct Seat {
     character: usize,
     /// Another bot is taking its character over, and has left it this one.
     next_character: Option<usize>,
+    standing: Standing,
     state: State,
+    /// When it made its latest request.
+    asked: Stamp,
+    /// Each has it try the next map, since the last one's shard may be down.
+    failed_logins: usize,
     /// What it surely has at hand.
     gold: i64,
 }
@@ -85,13 +91,14 @@ enum State {
     Idle,
     Travelling,
     Collecting,
-    /// Since when, and the counter that it goes to.
-    Giving(Stamp, &'static str),
+    /// The counter that it goes to.
+    Giving(&'static str),
 }
 
 impl Scenario for Trade {
     const ABOUT: &'static str = "Trade, mail gold and log in again, and check that none is made or lost";
     const CHECKS: &'static [&'static str] = &[GOLD, BALANCES, ANSWERS, TAKEOVERS];
+    const FOLLOWS: bool = true;
 
     type Flags = TradeFlags;
     type Bot = ();
@@ -116,11 +123,13 @@ impl Scenario for Trade {
             period: volume::period(flags.rate)?,
             rng,
             seats: (0..players).map(|character| Seat { character, ..Seat::default() }).collect(),
+            ousted: BTreeSet::new(),
             places: vec![None; players],
             books: Books::new(players),
             phase: Phase::playing(),
             acts: 0,
             acts_per_leave: BEATS_PER_LEAVE_MIN.max((players as f64 * flags.rate / LEAVES_PER_SEC_MAX) as u64),
+            expects_outages: plan.outages,
             has_connected: false,
             had_outage: false,
             is_draining: false,
@@ -133,25 +142,29 @@ impl Scenario for Trade {
 
     fn on_connect(&mut self, (): &mut (), cx: &mut Context<'_>) {
         self.has_connected = true;
-        let (map, name) = (self.roster.map(cx.index()), self.roster.name(self.seats[cx.index()].character));
+        let Seat { character, failed_logins, .. } = self.seats[cx.index()];
+        let (map, name) = (self.roster.map(cx.index() + failed_logins), self.roster.name(character));
         cx.send(Request::Login { map, name: name.into(), password: Some(self.password.as_str().into()) });
     }
 
     fn on_message(&mut self, (): &mut (), message: Reply<'_>, cx: &mut Context<'_>) {
         let seat = &mut self.seats[cx.index()];
         match (message, seat.state) {
-            (Reply::Welcome { map, .. }, State::Away | State::Travelling) => {
-                (seat.state, self.places[seat.character]) = (State::Idle, Some(map));
+            (Reply::Welcome { map, .. }, before @ (State::Away | State::Travelling)) => {
+                let character = seat.character;
+                (seat.state, self.places[character]) = (State::Idle, Some(map));
+                (before == State::Away).then(|| self.supersede(character));
                 cx.logged_in();
             }
+            (Reply::Gold(_), State::Idle) if seat.standing == Standing::Probing => self.handle_answered_probe(cx),
             (Reply::Gold(gold), State::Collecting) => {
                 (seat.state, seat.gold) = (State::Idle, gold);
                 self.handle_balance(gold, cx);
             }
-            (Reply::Gold(gold), State::Giving(since, kind)) => {
+            (Reply::Gold(gold), State::Giving(kind)) => {
                 (seat.state, seat.gold) = (State::Idle, gold);
                 self.books.confirm(seat.character);
-                cx.record_latency(since);
+                cx.record_latency(seat.asked);
                 cx.count(kind, 1);
             }
             (Reply::Refused(reason), _) => self.handle_refusal(&reason, cx),
@@ -162,16 +175,17 @@ impl Scenario for Trade {
         }
     }
 
-    fn on_disconnect(&mut self, (): &mut (), _: &Error, cx: &mut Context<'_>) {
-        // An address that has never answered is more likely wrong than restarting.
-        if self.has_connected {
-            self.handle_outage(cx);
-        }
+    fn on_disconnect(&mut self, (): &mut (), cause: &Error, cx: &mut Context<'_>) {
+        self.handle_disconnect(cause, cx);
     }
 
     fn on_beat(&mut self, (): &mut (), cx: &mut Context<'_>) {
         if cx.index() == 0 {
             self.advance();
+        }
+        let may_relieve = self.expects_outages && !matches!(self.phase, Phase::Counting { .. } | Phase::Closed);
+        if self.probe(cx) || (may_relieve && self.relieve_someone(cx)) {
+            return;
         }
         match self.phase {
             Phase::Playing { .. } if self.seats[cx.index()].state == State::Idle => self.act(cx),
@@ -184,7 +198,9 @@ impl Scenario for Trade {
         if cx.index() == 0 {
             self.advance();
         }
-        self.join_count(cx);
+        if !self.probe(cx) {
+            self.join_count(cx);
+        }
     }
 
     fn is_drained(&self, _: &[()]) -> bool {
@@ -213,7 +229,7 @@ impl Trade {
         let can_give = seat.gold > 0 && self.books.may_give(seat.character);
         match self.rng.u8(..10) {
             0 => {
-                seat.state = State::Travelling;
+                (seat.state, seat.asked) = (State::Travelling, cx.stamp());
                 cx.send(Request::Travel { map: self.roster.map(self.rng.usize(..self.roster.maps)) });
             }
             2.. if can_give => self.give(cx),
@@ -221,7 +237,9 @@ impl Trade {
         }
         // With that request still unanswered.
         if self.acts.is_multiple_of(self.acts_per_leave) {
-            if (self.acts / self.acts_per_leave).is_multiple_of(2) { self.take_over(cx) } else { self.log_out(cx) }
+            let (takes_over, other) =
+                ((self.acts / self.acts_per_leave).is_multiple_of(2), self.someone_but(cx.index()));
+            if takes_over { self.take_over(other, cx) } else { self.log_out(cx) }
         }
     }
 
@@ -238,61 +256,14 @@ impl Trade {
             Some(_) => "mailed",
         };
         self.books.offer(from, Gift { to, amount });
-        self.seats[cx.index()].state = State::Giving(cx.stamp(), kind);
+        let seat = &mut self.seats[cx.index()];
+        (seat.state, seat.asked) = (State::Giving(kind), cx.stamp());
         cx.send(Request::Give { to: self.roster.name(to).into(), amount });
     }
 
     fn ask_for_purse(&mut self, cx: &mut Context<'_>) {
-        self.seats[cx.index()].state = State::Collecting;
-        cx.send(Request::Purse);
-    }
-
-    /// Stays away long enough to be sent mail.
-    fn log_out(&mut self, cx: &mut Context<'_>) {
-        cx.count("logouts", 1);
-        self.leave((2 * self.period).min(Duration::from_secs(1)), cx);
-    }
-
-    fn take_over(&mut self, cx: &mut Context<'_>) {
-        let (me, other) = (cx.index(), self.someone_but(cx.index()));
-        self.leave(Duration::ZERO, cx);
-        if self.seats[other].state != State::Away && self.seats[other].next_character.is_none() {
-            self.seats[other].next_character = Some(self.seats[me].character);
-            self.seats[me].character = self.seats[other].character;
-        }
-    }
-
-    fn handle_refusal(&mut self, reason: &str, cx: &mut Context<'_>) {
-        if self.seats[cx.index()].next_character.is_some() && reason == Reason::TakenOver.to_string() {
-            cx.count("taken_over", 1);
-            self.leave(Duration::ZERO, cx);
-        } else if PASSING.iter().any(|passing| reason == passing.to_string()) {
-            self.handle_outage(cx);
-        } else {
-            cx.give_up(format_args!("refused: {reason:?}"));
-        }
-    }
-
-    fn handle_outage(&mut self, cx: &mut Context<'_>) {
-        let state = self.seats[cx.index()].state;
-        cx.count("sessions_lost", (state != State::Away).into());
-        self.had_outage |= matches!(state, State::Giving(..));
-        self.leave(REDIAL_AFTER, cx);
-    }
-
-    /// Every end of a session goes through here.
-    fn leave(&mut self, absence: Duration, cx: &mut Context<'_>) {
         let seat = &mut self.seats[cx.index()];
-        if let State::Giving(..) = seat.state {
-            cx.count("cut_off", 1);
-            if let Phase::Playing { doubts, .. } = &mut self.phase {
-                *doubts += 1;
-            }
-        }
-        if seat.next_character.is_none() {
-            self.places[seat.character] = None;
-        }
-        *seat = Seat { character: seat.next_character.unwrap_or(seat.character), ..Seat::default() };
-        cx.reconnect(absence);
+        (seat.state, seat.asked) = (State::Collecting, cx.stamp());
+        cx.send(Request::Purse);
     }
 }

@@ -93,6 +93,10 @@ impl Scenario for Wander {
         }
     }
 
+    fn on_moved(&mut self, bot: &mut WanderBot, _: &mut Context<'_>) {
+        *bot = WanderBot { names_tried: bot.names_tried, ..WanderBot::default() };
+    }
+
     fn on_beat(&mut self, bot: &mut WanderBot, cx: &mut Context<'_>) {
         if self.rng.usize(..BEATS_A_LINE * self.players) == 0 {
             cx.send(Request::Say(Rest(words::line(&mut self.rng).as_bytes())));

@@ -45,6 +45,10 @@ impl Scheme {
         self != Self::Enet
     }
 
+    pub(crate) fn is_named(self, name: &str) -> bool {
+        self.name().eq_ignore_ascii_case(name)
+    }
+
     pub(crate) fn is_encrypted(self) -> bool {
         matches!(self, Self::Tls | Self::Wss)
     }
@@ -131,7 +135,7 @@ impl FromStr for Address {
             ))
         };
         let (name, rest) = text.split_once("://").unwrap_or((Scheme::Tcp.name(), text));
-        let scheme = Scheme::ALL.into_iter().find(|scheme| scheme.name().eq_ignore_ascii_case(name));
+        let scheme = Scheme::ALL.into_iter().find(|scheme| scheme.is_named(name));
         let scheme = scheme.ok_or_else(|| invalid(&"the scheme is unknown"))?;
         Self::parse(scheme, rest).map_err(|error| match error.kind() {
             ErrorKind::InvalidInput => invalid(&error),

@@ -1,4 +1,5 @@
-//! One blocking connection to a server. It starts no thread: all its work happens inside its calls.
+//! One blocking connection to a server. All its work happens inside its calls, except looking up the name of a shard
+//! that it is redirected to.
 
 use std::fmt::{self, Debug, Formatter};
 use std::io::{self, ErrorKind};
@@ -9,8 +10,9 @@ use std::time::{Duration, Instant};
 use mio::{Events, Poll, Token};
 
 use crate::connection::Connection;
+use crate::inbox::{Inbox, Next};
 use crate::link::{Arrival, Batch, Dial, Route, Scratch};
-use crate::protocol::{self, Decode, Encode, frame};
+use crate::protocol::{self, Decode, Encode};
 use crate::resume::Session;
 use crate::{Address, Error, KEEP_ALIVE_INTERVAL, Options, ToAddress};
 
@@ -22,7 +24,7 @@ const READ_BYTES: usize = 16 << 10;
 const INBOX_BYTES_MAX: usize = 1 << 20;
 
 /// A connection to a game, over TCP, TLS, WebSocket or ENet. If it drops, the client resumes the session by itself,
-/// and no reliable message is lost or repeated.
+/// and no reliable message is lost or repeated. In the same way it follows the session to another shard.
 ///
 /// ```no_run
 /// use mapbound_client::{Client, protocol::Rest};
@@ -43,15 +45,13 @@ const INBOX_BYTES_MAX: usize = 1 << 20;
 /// Dropping it leaves at once, and may lose what was sent last. [`close`](Self::close) delivers that first.
 pub struct Client {
     link: Connection,
+    route: Arc<Route>,
     poll: Poll,
     events: Events,
     scratch: Scratch,
     is_open: bool,
     resumes: u64,
-    replay_bytes_max: usize,
-    /// Received messages as frames, of which the first `taken` bytes have been handed out.
-    inbox: Vec<u8>,
-    taken: usize,
+    inbox: Inbox,
     timeout: Duration,
     keep_alive: Duration,
     last_sent: Instant,
@@ -88,14 +88,13 @@ impl Client {
         let (poll, dial) = (Poll::new()?, Dial { socket, token: Token(0), seed: route.options.impairment.seed });
         let mut client = Self {
             link: Connection::dial(route, dial, poll.registry())?,
+            route: route.clone(),
             poll,
             events: Events::with_capacity(1),
             scratch: Scratch::new(READ_BYTES),
             is_open: false,
             resumes: 0,
-            replay_bytes_max: route.options.replay_bytes_max,
-            inbox: Vec::new(),
-            taken: 0,
+            inbox: Inbox::default(),
             timeout: TIMEOUT,
             keep_alive: KEEP_ALIVE_INTERVAL,
             last_sent: Instant::now(),
@@ -113,6 +112,25 @@ impl Client {
     /// How often the session has been resumed.
     pub fn resumes(&self) -> u64 {
         self.resumes
+    }
+
+    /// Whether the session is on its way to another shard.
+    pub fn is_moving(&self) -> bool {
+        self.link.session().is_some_and(Session::is_moving)
+    }
+
+    /// How often the session has moved to another shard, as of the last message received. When it changes, forget what
+    /// belonged to the old shard, such as a [`Mirror`](crate::Mirror).
+    ///
+    /// [`try_recv`](Self::try_recv) returns `None` once between the messages of two shards, so a game loop can look
+    /// here after it has taken a frame's messages. After [`recv`](Self::recv), look before using the message.
+    pub fn moves(&self) -> u64 {
+        self.inbox.moves
+    }
+
+    /// The shard that the client is connected to, or is dialling.
+    pub fn address(&self) -> &Address {
+        self.link.session().map_or(&self.route.address, Session::address)
     }
 
     /// The quickest of the last eight pings. `None` until one is answered, and for a plain client.
@@ -140,11 +158,13 @@ impl Client {
     /// [`Delivery`](protocol::Delivery) picks its channel, and whether it is reliable.
     ///
     /// After [`Error::TimedOut`] the message is still queued, and later calls go on sending it. After
-    /// [`Error::Full`] it is not. While the client is resuming, a reliable message waits and a droppable one is dropped.
+    /// [`Error::Full`] it is not. While the client is resuming or moving, a reliable message waits and a droppable one
+    /// is dropped.
     pub fn send(&mut self, message: impl Encode) -> Result<(), Error> {
         let mut batch = Batch::default();
         batch.push(message)?;
-        let fits = |it: &Self| it.link.session().map_or(0, Session::unacknowledged_bytes) < it.replay_bytes_max;
+        let fits =
+            |it: &Self| it.link.session().map_or(0, Session::unacknowledged_bytes) < it.route.options.replay_bytes_max;
         self.serve_until(fits).map_err(|error| if let Error::TimedOut(_) = error { Error::Full } else { error })?;
         self.write_batch(&batch)?;
         self.serve_until(|client| client.link.has_room())
@@ -168,7 +188,7 @@ impl Client {
         self.link.close();
         self.keep_alive = Duration::MAX;
         loop {
-            self.taken = self.inbox.len();
+            self.inbox.discard();
             match self.await_message(started) {
                 Ok(_) => _ = self.time_left(started)?,
                 Err(Error::Closed) if self.link.session().is_none_or(|it| it.queued_bytes() == 0) => return Ok(()),
@@ -185,22 +205,25 @@ impl Client {
 
     /// Returns the next message if all of it has arrived. It never blocks, so a game loop can call it every frame.
     pub fn try_recv<'a, T: Decode<'a>>(&'a mut self) -> Result<Option<T>, Error> {
-        self.poll_message(Instant::now())?.map(|body_bytes| self.take(body_bytes)).transpose()
+        match self.poll_next(Instant::now())? {
+            Some(Next::Message(body_bytes)) => self.take(body_bytes).map(Some),
+            Some(Next::Move) | None => Ok(None),
+        }
     }
 
     fn await_message(&mut self, started: Instant) -> Result<usize, Error> {
         loop {
-            if let Some(body_bytes) = self.poll_message(started)? {
-                return Ok(body_bytes);
+            match self.poll_next(started)? {
+                Some(Next::Message(body_bytes)) => return Ok(body_bytes),
+                Some(Next::Move) => _ = self.time_left(started)?,
+                None => self.wait(self.time_left(started)?.min(self.keep_alive_due_in()))?,
             }
-            self.wait(self.time_left(started)?.min(self.keep_alive_due_in()))?;
         }
     }
 
-    /// The size of the next message, if it is there.
-    fn poll_message(&mut self, started: Instant) -> Result<Option<usize>, Error> {
+    fn poll_next(&mut self, started: Instant) -> Result<Option<Next>, Error> {
         loop {
-            let wanted = self.taken == self.inbox.len();
+            let wanted = self.inbox.len() == 0;
             let is_due = wanted || self.link.deadline().is_some_and(|due| due <= Instant::now());
             let read = if is_due { self.read(wanted) } else { Ok(false) };
             // The server's last words may still be unread; the read after them reports the closed connection.
@@ -210,8 +233,8 @@ impl Client {
             } else if is_due {
                 _ = self.link.send(&Batch::default(), &mut self.scratch);
             }
-            if let Ok(Some((body, _))) = frame::split(&self.inbox[self.taken..], usize::MAX) {
-                return Ok(Some(body.len()));
+            if let Some(next) = self.inbox.poll() {
+                return Ok(Some(next));
             } else if !read? || started.elapsed() > self.timeout.max(READING_MIN) {
                 return Ok(None);
             }
@@ -219,27 +242,21 @@ impl Client {
     }
 
     fn take<'a, T: Decode<'a>>(&'a mut self, body_bytes: usize) -> Result<T, Error> {
-        let start = self.taken + frame::HEADER_BYTES;
-        self.taken = start + body_bytes;
-        protocol::decode(&self.inbox[start..self.taken]).map_err(Error::Malformed)
+        protocol::decode(self.inbox.take(body_bytes)).map_err(Error::Malformed)
     }
 
     /// Tells whether the socket may have more to say without another event.
     fn read(&mut self, wanted: bool) -> Result<bool, Error> {
-        if 2 * self.taken >= self.inbox.len() {
-            self.inbox.drain(..std::mem::take(&mut self.taken));
-        }
+        self.inbox.compact();
         let received = self.link.receive(wanted, &mut self.scratch, self.poll.registry(), |arrival| {
             match arrival {
                 Arrival::Opened => self.is_open = true,
                 Arrival::Resumed => self.resumes += 1,
                 Arrival::Control(_) => {}
-                Arrival::Message(body, _) => {
-                    self.inbox.extend((body.len() as u32).to_be_bytes());
-                    self.inbox.extend_from_slice(body);
-                }
+                Arrival::Moved => self.inbox.push_move(),
+                Arrival::Message(body, _) => self.inbox.push(body),
             }
-            self.inbox.len() - self.taken < INBOX_BYTES_MAX
+            self.inbox.len() < INBOX_BYTES_MAX
         })?;
         // One event may stand for both the last bytes and the close.
         Ok(received.has_more || received.bytes > 0)

@@ -29,6 +29,15 @@ pub enum Error {
         /// Why the last attempt failed.
         cause: Box<Error>,
     },
+    /// The shard has sent the session on to another, which could not be reached. The session is over, and the last
+    /// messages that were sent may not have been handled.
+    #[error("the session could not move to the shard at {to}: {cause}")]
+    NotMoved {
+        /// The other shard's address, as it was given.
+        to: String,
+        /// Why the last attempt failed.
+        cause: Box<Error>,
+    },
     /// The server has stopped answering, and does not resume sessions. The connection is over.
     #[error("the server has gone silent")]
     Silent,
@@ -74,6 +83,8 @@ impl Error {
         match self {
             Self::Ended { label, text } => Self::Ended { label: label.clone(), text: text.clone() },
             Self::Unreachable { grace, cause } => Self::Unreachable { grace: *grace, cause: cause.repeated().into() },
+            Self::NotMoved { to, cause } => Self::NotMoved { to: to.clone(), cause: cause.repeated().into() },
+            Self::Invalid(fault) => Self::Invalid(fault.clone()),
             Self::Silent => Self::Silent,
             Self::BadControl(fault) => Self::BadControl(fault),
             Self::Broken(end) => Self::Broken(*end),

@@ -2,8 +2,8 @@
 //!
 //! [`Client`] is one blocking connection, for tools, tests and simple game loops, and [`Mirror`] keeps the entities
 //! that it can see. With the feature `bots`, the module `bot` drives thousands of scripted players from one thread.
-//! Both speak TCP, TLS, WebSocket or ENet, as their [`Address`] says, and can resume a session whose connection has
-//! dropped. [`linda`] talks to the tuple server.
+//! Both speak TCP, TLS, WebSocket or ENet, as their [`Address`] says, can resume a session whose connection has
+//! dropped, and follow it to another shard. [`linda`] talks to the tuple server.
 
 mod address;
 #[cfg(feature = "bots")]
@@ -11,6 +11,7 @@ pub mod bot;
 mod client;
 mod connection;
 mod error;
+mod inbox;
 mod javascript;
 pub mod linda;
 mod link;

@@ -10,9 +10,11 @@ use crate::{Error, Scheme};
 /// How to connect. The defaults suit every transport.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Options {
-    /// Whether to use control frames, which bring resuming, the clock and close reasons. It is on by default. Turn it
-    /// off for a server that knows only plain frames.
+    /// Whether to use control frames, which bring resuming, moves between shards, the clock and close reasons. It is on
+    /// by default. Turn it off for a server that knows only plain frames.
     pub resume: bool,
+    /// The longest to try to resume, if the shard offers longer: no limit by default. With zero, a drop ends the session.
+    pub grace_max: Duration,
     /// With this much sent and not acknowledged, [`Client::send`](crate::Client::send) waits: 4 MiB by default.
     pub replay_bytes_max: usize,
     /// A PEM file of the certificates to trust in place of the system's: an authority's, or the server's own if that
@@ -44,6 +46,7 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             resume: true,
+            grace_max: Duration::MAX,
             replay_bytes_max: 4 << 20,
             ca: None,
             checksum: false,

@@ -29,7 +29,8 @@ const UNSENT_BYTES_FLOOR: usize = 128 << 10;
 
 pub(super) struct Fleet<S: Scenario> {
     pub(super) plan: Plan,
-    route: Arc<Route>,
+    /// One for each of the plan's shards.
+    routes: Vec<Arc<Route>>,
     pub(super) scenario: S,
     pub(super) bots: Vec<S::Bot>,
     pub(super) tally: Tally,
@@ -46,9 +47,9 @@ pub(super) struct Fleet<S: Scenario> {
 }
 
 impl<S: Scenario> Fleet<S> {
-    pub(super) fn new(plan: Plan, route: Arc<Route>, scenario: S) -> Self {
+    pub(super) fn new(plan: Plan, routes: Vec<Arc<Route>>, scenario: S) -> Self {
         Self {
-            route,
+            routes,
             scenario,
             bots: std::iter::repeat_with(S::Bot::default).take(plan.players).collect(),
             tally: Tally::new(S::CHECKS),
@@ -68,12 +69,17 @@ impl<S: Scenario> Fleet<S> {
         self.deadlines.next().into_iter().chain(self.seats.next_redial()).min()
     }
 
+    /// Where the bot logs in.
+    fn route(&self, index: usize) -> &Arc<Route> {
+        &self.routes[(index + usize::from(self.seats.all[index].redials)) % self.routes.len()]
+    }
+
     /// Dials the next bot, if there is one and there is room for its login.
     pub(super) fn dial(&mut self, registry: &Registry) -> bool {
         let Some((index, is_again)) = self.seats.poll_dial(Instant::now()) else { return false };
         is_again.then(|| self.tally.count("reconnects", 1));
-        let dial = Dial { socket: self.plan.address.socket(), token: Token(index), seed: self.seeds.u64(..) };
-        match Connection::dial(&self.route, dial, registry) {
+        let dial = Dial { seed: self.seeds.u64(..), socket: self.route(index).address.socket(), token: Token(index) };
+        match Connection::dial(self.route(index), dial, registry) {
             Ok(link) => {
                 link.deadline().inspect(|&due| self.deadlines.hasten(index, due));
                 self.seats.all[index].link = Some(link);
@@ -117,12 +123,17 @@ impl<S: Scenario> Fleet<S> {
         let Some(link) = &mut seat.link else { return };
         let (scenario, bot, is_closing) = (&mut self.scenario, &mut self.bots[index], seat.stage == Stage::Closing);
         let (orders, tally, mut opened) = (&mut self.orders, &mut self.tally, false);
+        let is_playing = seat.stage == Stage::Playing;
         let mut cx = Context { index, epoch: self.epoch, time: Instant::now(), orders, tally };
         let received = link.receive(is_readable, &mut self.scratch, registry, |arrival| {
             match arrival {
                 _ if is_closing || cx.orders.is_leaving() => {}
                 Arrival::Opened => (opened, ()) = (true, scenario.on_connect(bot, &mut cx)),
                 Arrival::Resumed => cx.count("resumes", 1),
+                Arrival::Moved => {
+                    cx.count(if is_playing { "shard_moves" } else { "logins_sent_on" }, 1);
+                    scenario.on_moved(bot, &mut cx);
+                }
                 Arrival::Control(_) => {}
                 Arrival::Message(body, _) => {
                     cx.tally.traffic.received += 1;
@@ -243,8 +254,10 @@ impl<S: Scenario> Fleet<S> {
     }
 
     fn lose(&mut self, index: usize, cause: impl Display) {
+        let session = self.seats.all[index].link.as_ref().and_then(Connection::session);
+        let address = session.map_or(&self.route(index).address, Session::address).to_string();
         self.seats.enter(index, Stage::Lost);
         let check = if self.seats.all[index].has_played { CONNECTIONS } else { LOGINS };
-        self.tally.fail(check, format_args!("bot {index} to {}: {cause}", self.plan.address));
+        self.tally.fail(check, format_args!("bot {index} to {address}: {cause}"));
     }
 }

@@ -10,6 +10,14 @@ use crate::{Address, KEEP_ALIVE_INTERVAL, Options};
 pub struct Plan {
     /// Where the game is, and its transport.
     pub address: Address,
+    /// Other shards of the same cluster, with the same scheme. The bots' logins are spread over all, and a bot that
+    /// reconnects goes to the next.
+    pub other_shards: Vec<Address>,
+    /// Whether bots that do not resume use control frames all the same, to follow redirects to other shards. `None`
+    /// leaves it to [`Scenario::FOLLOWS`](super::Scenario::FOLLOWS).
+    pub follow: Option<bool>,
+    /// Whether the scenario should ride out the failure of a shard or its services. See [`expect_outages`](Self::expect_outages).
+    pub outages: bool,
     /// How each bot connects: as a plain client unless changed. Each connection's impairment has a seed of its own, drawn from the one here.
     pub options: Options,
     /// The mean time between two cuts of one bot's connection, during play. It needs [`Options::resume`].
@@ -34,6 +42,9 @@ impl Plan {
     pub fn new(address: impl Into<Address>, players: usize) -> Self {
         Self {
             address: address.into(),
+            other_shards: Vec::new(),
+            follow: None,
+            outages: false,
             options: Options::plain(),
             cut_every: None,
             players,
@@ -42,5 +53,12 @@ impl Plan {
             keep_alive: KEEP_ALIVE_INTERVAL,
             progress: false,
         }
+    }
+
+    /// Sets [`outages`](Self::outages), and the patience to outlast a shard that is frozen for 15 seconds.
+    pub fn expect_outages(&mut self) {
+        self.outages = true;
+        self.options.silence_max = self.options.silence_max.max(Duration::from_secs(20));
+        self.timeout = self.timeout.max(Duration::from_secs(40));
     }
 }

@@ -18,6 +18,8 @@ pub trait Scenario: Sized + 'static {
     const ABOUT: &'static str;
     /// The names of the scenario's own checks, so that the report lists them when they hold too.
     const CHECKS: &'static [&'static str] = &[];
+    /// Whether its bots follow redirects to other shards unless the plan says otherwise. They are then no plain clients.
+    const FOLLOWS: bool = false;
 
     /// The scenario's own command-line flags: `()` for none, or a struct that derives [`clap::Args`].
     type Flags: clap::Args;
@@ -42,6 +44,10 @@ pub trait Scenario: Sized + 'static {
 
     /// Runs for each message to the bot, in order. Call [`Context::logged_in`] on the one that ends the login.
     fn on_message(&mut self, bot: &mut Self::Bot, message: Self::Message<'_>, cx: &mut Context<'_>);
+
+    /// Runs when the bot's session has moved to another shard, between the last message from the old one and the first
+    /// from the new. A login can move too. Forget here what belonged to the old shard, such as a [`Mirror`](crate::Mirror).
+    fn on_moved(&mut self, _bot: &mut Self::Bot, _cx: &mut Context<'_>) {}
 
     /// Runs when the server has closed the connection or gone silent, when a connection cannot be made, and when a
     /// login after a reconnect has timed out. The bot is lost unless this calls [`Context::reconnect`].

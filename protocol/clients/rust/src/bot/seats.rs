@@ -25,6 +25,8 @@ pub(super) struct Seat {
     /// Whether it has sent anything since its last keep-alive turn.
     pub(super) spoke: bool,
     pub(super) has_played: bool,
+    /// How often it has dialled again, which wraps.
+    pub(super) redials: u16,
 }
 
 /// A bot whose time is up.
@@ -85,9 +87,10 @@ impl Seats {
         let again = (self.room > 0).then(|| self.delays.poll(now))?;
         let index = again.or(Some(self.all.len()).filter(|&next| next < self.players))?;
         if again.is_none() {
-            self.all.push(Seat { link: None, stage: Stage::Away, spoke: true, has_played: false });
+            self.all.push(Seat { link: None, stage: Stage::Away, spoke: true, has_played: false, redials: 0 });
             self.dialled.push_back((index, now));
         }
+        self.all[index].redials = self.all[index].redials.wrapping_add(again.is_some().into());
         self.enter(index, Stage::Dialling);
         Some((index, again.is_some()))
     }

@@ -50,7 +50,12 @@ impl<S: Scenario> Swarm<S> {
         if plan.cut_every.is_some_and(|every| every < Duration::from_millis(1) || !plan.options.resume) {
             return Err("cutting connections needs bots that resume, and a millisecond or more between cuts".into());
         }
-        let route = Route::new(plan.address.clone(), &plan.options)?;
+        if !plan.options.resume && plan.follow.unwrap_or(S::FOLLOWS) {
+            (plan.options.resume, plan.options.grace_max) = (true, Duration::ZERO);
+        }
+        let first = Route::new(plan.address.clone(), &plan.options)?;
+        let others = plan.other_shards.iter().map(|address| first.towards(address.clone()));
+        let routes = std::iter::once(Ok(first.clone())).chain(others).collect::<Result<_, _>>()?;
         reserve_descriptors(plan.players)?;
         let scenario = S::new(flags, &plan)?;
         let period = scenario.period();
@@ -67,7 +72,7 @@ impl<S: Scenario> Swarm<S> {
             keep_alives: Schedule::new(now, plan.keep_alive / 2, plan.players, Duration::MAX),
             beats: None,
             cuts: None,
-            fleet: Fleet::new(plan, route, scenario),
+            fleet: Fleet::new(plan, routes, scenario),
         })
     }
 

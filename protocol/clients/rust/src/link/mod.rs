@@ -7,6 +7,7 @@
 mod enet;
 mod impair;
 mod layers;
+mod onward;
 mod outbox;
 mod route;
 mod tcp;
@@ -25,6 +26,7 @@ use crate::Error;
 use crate::protocol::enet::Datagrams;
 use crate::protocol::{Delivery, Encode, control, frame};
 use enet::Enet;
+pub(crate) use onward::Lookup;
 pub(crate) use route::Route;
 use tcp::Tcp;
 
@@ -47,6 +49,8 @@ pub(crate) enum Arrival<'a> {
     Control(&'a [u8]),
     /// A session goes on over a new link. A link itself never says this.
     Resumed,
+    /// A session goes on at another shard, whose messages follow. A link itself never says this.
+    Moved,
 }
 
 /// What differs between the links of one [`Route`].

@@ -13,6 +13,10 @@ impl Trust {
         Err("tls:// and wss:// need the feature `tls`, which this program was built without".into())
     }
 
+    pub(super) fn expecting(&self, _: &str) -> Result<Self, String> {
+        match *self {}
+    }
+
     pub(super) fn layer(&self) -> io::Result<Box<dyn Layer>> {
         match *self {}
     }

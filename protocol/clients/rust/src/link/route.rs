@@ -4,6 +4,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::layers::{Layer, Layers};
+use super::onward::Onward;
 use super::tls::Trust;
 use super::websocket::WebSocket;
 use crate::{Address, Error, Options};
@@ -13,13 +14,29 @@ pub(crate) struct Route {
     pub(crate) address: Address,
     pub(crate) options: Options,
     trust: Option<Trust>,
+    pub(super) onward: Onward,
 }
 
 impl Route {
     pub(crate) fn new(address: Address, options: &Options) -> Result<Arc<Self>, Error> {
         options.check(address.scheme())?;
         let trust = address.scheme().is_encrypted().then(|| Trust::new(&address.host, options.ca.as_deref()));
-        Ok(Arc::new(Self { trust: trust.transpose().map_err(Error::Invalid)?, address, options: options.clone() }))
+        Self::with(address, options, trust)
+    }
+
+    /// The route to another server of the same scheme. The same authorities must vouch for that one's own name.
+    pub(crate) fn towards(&self, address: Address) -> Result<Arc<Self>, Error> {
+        let (ours, theirs) = (self.address.scheme(), address.scheme());
+        if ours != theirs {
+            return Err(Error::Invalid(format!("{address} and {} must have the same scheme", self.address)));
+        }
+        let trust = self.trust.as_ref().map(|trust| trust.expecting(&address.host));
+        Self::with(address, &self.options, trust)
+    }
+
+    fn with(address: Address, options: &Options, trust: Option<Result<Trust, String>>) -> Result<Arc<Self>, Error> {
+        let trust = trust.transpose().map_err(Error::Invalid)?;
+        Ok(Arc::new(Self { trust, address, options: options.clone(), onward: Onward::default() }))
     }
 
     /// `None` for bare TCP.

@@ -19,11 +19,15 @@ pub(super) struct Trust {
 
 impl Trust {
     pub(super) fn new(host: &str, ca: Option<&Path>) -> Result<Self, String> {
-        let name = ServerName::try_from(host.to_owned()).map_err(|_| format!("no certificate can name {host:?}"))?;
+        let name = server_name(host)?;
         let roots = ca.map_or_else(system_roots, roots_in)?;
         let builder = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
         let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
         Ok(Self { config: builder.with_root_certificates(roots).with_no_client_auth().into(), name })
+    }
+
+    pub(super) fn expecting(&self, host: &str) -> Result<Self, String> {
+        Ok(Self { config: self.config.clone(), name: server_name(host)? })
     }
 
     pub(super) fn layer(&self) -> io::Result<Box<dyn Layer>> {
@@ -32,6 +36,10 @@ impl Trust {
         connection.set_buffer_limit(None);
         Ok(Box::new(connection))
     }
+}
+
+fn server_name(host: &str) -> Result<ServerName<'static>, String> {
+    ServerName::try_from(host.to_owned()).map_err(|_| format!("no certificate can name {host:?}"))
 }
 
 fn system_roots() -> Result<RootCertStore, String> {

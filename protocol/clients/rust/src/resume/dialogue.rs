@@ -13,6 +13,8 @@ use crate::{BODY_BYTES_MAX, Error, Options};
 const HURRIED_PING_EVERY: Duration = Duration::from_millis(20);
 /// A shard answers no ping while a login step runs, and dropping the link then would lose the login.
 const LOGIN_PATIENCE: u32 = 4;
+/// A shard that does not resume acknowledges nothing, so this much of the latest output is kept for a redirect.
+const TAIL_BYTES: u64 = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Phase {
@@ -21,15 +23,33 @@ pub(super) enum Phase {
     Live,
     /// From a drop until the next Welcome.
     Resuming,
+    /// From a Redirect until the link that brought it has ended.
+    Departing,
+    /// From then until a link to the next shard is open.
+    Crossing,
+    /// From Arrive until Welcome.
+    Arriving,
+}
+
+impl Phase {
+    /// Whether messages must be kept back until a Welcome has come.
+    pub(super) fn awaits_welcome(self) -> bool {
+        matches!(self, Self::Resuming | Self::Crossing | Self::Arriving)
+    }
 }
 
 #[derive(Debug)]
 pub(super) struct Dialogue {
     pub(super) phase: Phase,
+    /// The latest Welcome's, or on the way to another shard the ticket.
     token: Token,
+    /// Those of the latest Redirect.
+    pub(super) addresses: Vec<String>,
     /// `None` until the server has said. Zero means that it will not resume.
     pub(super) grace: Option<Duration>,
-    pub(super) replay: Replay,
+    replay: Replay,
+    /// The count of what the owner has sent.
+    sent: u64,
     /// The counts, and by how much their sum has grown since the server was told.
     received: Vec<u64>,
     untold: u64,
@@ -63,8 +83,10 @@ impl Dialogue {
         Self {
             phase,
             token,
+            addresses: Vec::new(),
             grace,
             replay,
+            sent: 0,
             received,
             untold,
             early,
@@ -84,18 +106,24 @@ impl Dialogue {
             (Arrival::Opened, Phase::Resuming) => {
                 self.say(&Control::Resume { version: VERSION, token: self.token, received: self.received.clone() });
             }
+            (Arrival::Opened, Phase::Crossing) => {
+                self.phase = Phase::Arriving;
+                self.pulse.handle_sign_of_life(now);
+                self.say(&Control::Arrive { version: VERSION, ticket: self.token });
+            }
             (Arrival::Opened, _) => self.say(&Control::Hello { version: VERSION, resumable: true }),
+            (Arrival::Control(_), Phase::Departing) => {}
             (Arrival::Control(body), _) => {
                 let control = protocol::decode(body).map_err(|_| Error::BadControl("cannot be decoded"))?;
                 return self.handle_control(now, control, sink);
             }
-            (Arrival::Message(body, count), Phase::Resuming) if self.told.is_none() => {
+            (Arrival::Message(body, count), phase) if phase.awaits_welcome() && self.told.is_none() => {
                 self.early.messages.push((body.into(), count));
                 self.early.bytes += HEADER_BYTES + body.len();
                 return (self.early.bytes <= 4 * BODY_BYTES_MAX).then_some(()).ok_or(Error::BadControl("is missing"));
             }
             (Arrival::Message(body, count), _) => self.deliver(body, count, sink),
-            (Arrival::Resumed, _) => {}
+            (Arrival::Resumed | Arrival::Moved, _) => {}
         }
         Ok(())
     }
@@ -108,12 +136,12 @@ impl Dialogue {
                 (self.token, self.grace) = (token, Some(Duration::from_millis(grace_millis.into())));
                 self.replay.acknowledge(received).map_err(|_| miscounted)?;
                 self.pulse.next_ping = now;
-                (self.phase == Phase::Resuming).then(|| self.resume(sink));
+                self.phase.awaits_welcome().then(|| self.go_on(sink));
                 self.open(sink);
             }
             Control::Ack(counts) => {
                 self.replay.acknowledge(counts.first().copied().unwrap_or(0)).map_err(|_| miscounted)?;
-                self.is_hurried &= self.replay.unacknowledged_bytes() > 0;
+                self.is_hurried &= self.unacknowledged_bytes() > 0;
             }
             Control::Ping(number) => self.say(&Control::Pong { number, now_micros: 0 }),
             Control::Pong { number, now_micros } => {
@@ -124,7 +152,14 @@ impl Dialogue {
                 self.told = Some(Error::Ended { label, text });
                 self.deliver_early(sink);
             }
-            Control::Redirect { .. } => return Err(Error::Closed),
+            Control::Redirect { received, .. } if !self.replay.covers(received) => return Err(miscounted),
+            Control::Redirect { ticket, received, addresses } => {
+                self.replay.acknowledge(received).map_err(|_| miscounted)?;
+                self.open(sink);
+                self.deliver_early(sink);
+                (self.phase, self.token, self.addresses) = (Phase::Departing, ticket, addresses);
+                (self.grace, self.out) = Default::default();
+            }
             Control::Hello { .. } | Control::Resume { .. } | Control::Arrive { .. } | Control::Bye => {
                 return Err(Error::BadControl("is one that only a client sends"));
             }
@@ -139,11 +174,12 @@ impl Dialogue {
         }
     }
 
-    fn resume(&mut self, sink: Sink<'_>) {
-        self.phase = Phase::Live;
-        sink(Arrival::Resumed);
+    /// Follows the Welcome of any link but the first.
+    fn go_on(&mut self, sink: Sink<'_>) {
+        let is_resumed = std::mem::replace(&mut self.phase, Phase::Live) == Phase::Resuming;
+        sink(if is_resumed { Arrival::Resumed } else { Arrival::Moved });
         self.deliver_early(sink);
-        self.acknowledge();
+        is_resumed.then(|| self.acknowledge());
         self.out.push_frames(self.replay.frames(), Delivery::RELIABLE);
     }
 
@@ -169,23 +205,40 @@ impl Dialogue {
         self.pulse.silent_at(if self.is_answered { 1 } else { LOGIN_PATIENCE })
     }
 
-    /// Forgets what belonged to the link that has gone.
-    pub(super) fn handle_drop(&mut self) {
-        (self.phase, self.early, self.out) = (Phase::Resuming, Default::default(), Batch::default());
+    /// Forgets what belonged to the link that has gone. `phase` says what the next one is for.
+    pub(super) fn handle_drop(&mut self, phase: Phase) {
+        (self.phase, self.early, self.out) = (phase, Default::default(), Batch::default());
+    }
+
+    /// Forgets the shard that has been left. What it did not receive is the start of the new count.
+    pub(super) fn handle_departure(&mut self, now: Instant) {
+        let mut left = std::mem::take(&mut self.replay);
+        self.replay.push(left.frames());
+        (self.sent, self.received, self.untold) = (left.unacknowledged_bytes() as u64, vec![0], 0);
+        self.pulse.restart(now);
+        self.handle_drop(Phase::Crossing);
+    }
+
+    pub(super) fn unacknowledged_bytes(&self) -> usize {
+        if self.grace == Some(Duration::ZERO) { 0 } else { self.replay.unacknowledged_bytes() }
     }
 
     /// Takes the owner's messages. Without a connection, those that are droppable are dropped.
     pub(super) fn push(&mut self, batch: &Batch) {
         for (frame, delivery) in batch.each() {
             let is_droppable = delivery.kind.is_droppable();
-            if !is_droppable && self.grace != Some(Duration::ZERO) {
+            if !is_droppable {
+                if self.grace == Some(Duration::ZERO) {
+                    _ = self.replay.acknowledge(self.sent.saturating_sub(TAIL_BYTES));
+                }
                 self.replay.push(frame);
+                self.sent += frame.len() as u64;
             }
             match self.phase {
                 Phase::Live if !is_droppable => self.out.push_frames(frame, Delivery::RELIABLE),
                 Phase::Live if self.is_stream => self.out.push_loose(frame),
                 Phase::Live => self.out.push_frames(frame, delivery),
-                Phase::Greeting | Phase::Resuming => {}
+                _ => {}
             }
         }
     }
@@ -203,7 +256,7 @@ impl Dialogue {
 
     /// Pings from `start` on until all that was sent is acknowledged, since the server acknowledges with its pongs.
     pub(super) fn hurry(&mut self, start: Instant) {
-        self.is_hurried = self.replay.unacknowledged_bytes() > 0;
+        self.is_hurried = self.unacknowledged_bytes() > 0;
         if self.is_hurried {
             self.pulse.next_ping = self.pulse.next_ping.min(start);
         }

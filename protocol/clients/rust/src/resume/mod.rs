@@ -1,10 +1,13 @@
 //! A session that outlives its links, on any transport, by the rules of `docs/resume.md`.
 //!
 //! When a link fails or goes silent it dials the same socket address again, with back-off, until the server's grace has
-//! passed. It takes every message that it is given, and its owner bounds that.
+//! passed. After a redirect it dials the other shard in the same way. It takes every
+//! message that it is given, and its owner bounds that.
 
 mod dialogue;
 mod pulse;
+mod recovery;
+mod transit;
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
@@ -14,20 +17,22 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use mio::Registry;
 
-use crate::Error;
 use crate::link::{Arrival, Batch, Dial, Link, Received, Route, Scratch};
 use crate::protocol::control::Control;
-use crate::protocol::enet::End;
+use crate::{Address, Error};
 use dialogue::{Dialogue, Phase};
+use transit::Transit;
 
-const BACK_OFF_MIN: Duration = Duration::from_millis(20);
-const BACK_OFF_MAX: Duration = Duration::from_secs(2);
 /// ENet carries this much at any MTU. A message that a later link could not send must never be kept.
 const PACKET_BYTES_MAX: usize = 8 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Session {
+    /// Where it began, which knows the ways onward, and where it dials now.
+    home: Arc<Route>,
     route: Arc<Route>,
+    /// From a Redirect until the next shard's Welcome.
+    transit: Option<Box<Transit>>,
     dial: Dial,
     pub(crate) link: Option<Link>,
     dialogue: Dialogue,
@@ -54,7 +59,9 @@ impl Session {
         Ok(Self {
             link: Some(Link::dial(route, dial, registry)?),
             dialogue: Dialogue::new(now, &route.options, route.address.scheme().is_stream()),
+            home: route.clone(),
             route: route.clone(),
+            transit: None,
             dial,
             dropped_at: now,
             failures: 0,
@@ -80,7 +87,7 @@ impl Session {
             Some(_) => self.read(now, scratch, sink),
             None => self.redial(now, registry),
         };
-        let received = outcome.inspect_err(|_| self.link = None).map_err(|cause| self.handle_failure(now, cause));
+        let received = outcome.map_err(|cause| self.handle_loss(now, cause));
         self.check().map(|()| received.unwrap_or_default())
     }
 
@@ -90,15 +97,22 @@ impl Session {
         scratch: &mut Scratch,
         sink: &mut dyn FnMut(Arrival<'_>) -> bool,
     ) -> Result<Received, Error> {
-        let (Self { link: Some(link), dialogue, .. }, mut fault) = (&mut *self, None) else { unreachable!("it is up") };
-        let is_reading = !dialogue.is_paused || dialogue.phase != Phase::Live;
+        let Self { link: Some(link), dialogue, transit, .. } = self else { unreachable!("it is up") };
+        let mut fault = None;
+        let is_wanted = |dialogue: &Dialogue| !dialogue.is_paused || dialogue.phase.awaits_welcome();
+        let is_reading = is_wanted(dialogue);
         let received = link.receive(is_reading, scratch, |arrival| {
             fault = fault.take().or_else(|| dialogue.handle_arrival(now, arrival, sink).err());
-            !dialogue.is_paused || dialogue.phase != Phase::Live
+            is_wanted(dialogue)
         });
+        transit.take_if(|_| matches!(dialogue.phase, Phase::Live | Phase::Departing));
         let received = fault.map_or(received, Err)?;
         if received.bytes > 0 || !is_reading {
             dialogue.pulse.handle_sign_of_life(now);
+        }
+        // On a stream nothing follows a Redirect, so there is no need to wait for the close.
+        if dialogue.phase == Phase::Departing && self.route.address.scheme().is_stream() {
+            return Err(Error::Closed);
         }
         if self.patience_ends().is_some_and(|end| end <= now) { Err(Error::Silent) } else { Ok(received) }
     }
@@ -107,37 +121,8 @@ impl Session {
         match self.dialogue.phase {
             Phase::Live if self.leaving != Leaving::SaidBye => self.dialogue.silent_at(),
             Phase::Resuming => Some(self.dialogue.pulse.stalled_at(self.failures)),
-            Phase::Greeting | Phase::Live => Some(self.dialogue.pulse.stalled_at(2)),
-        }
-    }
-
-    fn redial(&mut self, now: Instant, registry: &Registry) -> Result<Received, Error> {
-        if now >= self.redial_at {
-            self.dial.seed = self.dial.seed.wrapping_add(1);
-            self.link = Some(Link::dial(&self.route, self.dial, registry).map_err(Error::Connect)?);
-            self.dialogue.pulse.handle_sign_of_life(now);
-        }
-        Ok(Received::default())
-    }
-
-    /// Follows the loss of a link: it plans the next, or ends the session.
-    fn handle_failure(&mut self, now: Instant, cause: Error) {
-        let (grace, was_live) = (self.dialogue.grace.unwrap_or_default(), self.dialogue.phase == Phase::Live);
-        (self.dropped_at, self.failures) = if was_live { (now, 0) } else { (self.dropped_at, self.failures + 1) };
-        let would_recur = matches!(
-            cause,
-            Error::BadFrame(_) | Error::BadControl(_) | Error::Broken(End::TooLarge | End::BadFragments)
-        );
-        if self.leaving == Leaving::SaidBye {
-            self.end = Some(Error::Closed);
-        } else if self.dialogue.told.is_some() || would_recur || grace.is_zero() {
-            self.end = self.dialogue.told.take().or(Some(cause));
-        } else if now >= self.dropped_at + grace {
-            self.end = Some(Error::Unreachable { grace, cause: Box::new(cause) });
-        } else {
-            let pause = (BACK_OFF_MIN * (1 << self.failures.min(16))).min(BACK_OFF_MAX);
-            self.redial_at = (now + pause.mul_f64(0.5 + self.jitter.f64() / 2.0)).min(self.dropped_at + grace);
-            self.dialogue.handle_drop();
+            Phase::Crossing => Some(self.dialogue.pulse.unheard_at(transit::OPENING_MAX)),
+            _ => Some(self.dialogue.pulse.stalled_at(2)),
         }
     }
 
@@ -170,7 +155,7 @@ impl Session {
         Ok(())
     }
 
-    /// Says Bye once all that was sent is acknowledged, resuming if it must. The end is [`Error::Closed`].
+    /// Says Bye once all that was sent is acknowledged, resuming or moving if it must. The end is [`Error::Closed`].
     pub(crate) fn close(&mut self) {
         self.hurry();
         self.leaving = Leaving::OnceAcknowledged;
@@ -184,8 +169,9 @@ impl Session {
     /// Drops the link as a network might, and tells whether there was one to drop.
     #[cfg(feature = "bots")]
     pub(crate) fn cut(&mut self) -> bool {
-        let cut = self.link.take_if(|_| self.leaving == Leaving::No);
-        cut.map(|_| self.handle_failure(Instant::now(), Error::Closed)).is_some()
+        // A ticket works once, so a move cannot be resumed.
+        let may_cut = self.link.is_some() && self.leaving == Leaving::No && !self.is_moving();
+        may_cut.then(|| self.handle_loss(Instant::now(), Error::Closed)).is_some()
     }
 
     pub(crate) fn deadline(&self) -> Option<Instant> {
@@ -199,7 +185,7 @@ impl Session {
     }
 
     pub(crate) fn unacknowledged_bytes(&self) -> usize {
-        self.dialogue.replay.unacknowledged_bytes()
+        self.dialogue.unacknowledged_bytes()
     }
 
     pub(crate) fn is_live(&self) -> bool {
@@ -208,6 +194,14 @@ impl Session {
 
     pub(crate) fn is_resuming(&self) -> bool {
         self.end.is_none() && self.dialogue.phase == Phase::Resuming
+    }
+
+    pub(crate) fn is_moving(&self) -> bool {
+        self.end.is_none() && matches!(self.dialogue.phase, Phase::Departing | Phase::Crossing | Phase::Arriving)
+    }
+
+    pub(crate) fn address(&self) -> &Address {
+        &self.route.address
     }
 
     pub(crate) fn round_trip(&self) -> Option<Duration> {

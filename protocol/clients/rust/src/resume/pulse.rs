@@ -39,6 +39,11 @@ impl Pulse {
         (self.heard, self.asked) = (now, None);
     }
 
+    /// Forgets the round trip and the clock, which were another server's.
+    pub(super) fn restart(&mut self, now: Instant) {
+        *self = Self::new(now, self.silence_max);
+    }
+
     pub(super) fn poll_ping(&mut self, now: Instant) -> Option<Control> {
         (now >= self.next_ping).then(|| {
             self.next_ping = now + PING_EVERY.min(self.silence_max / 3);
@@ -63,6 +68,11 @@ impl Pulse {
     /// When to give up on a link that is not ready for pings, after `failures` such links.
     pub(super) fn stalled_at(&self, failures: u32) -> Instant {
         self.heard + self.silence_max / 3 * (failures + 1).min(3)
+    }
+
+    /// When nothing will have been heard for `limit`.
+    pub(super) fn unheard_at(&self, limit: Duration) -> Instant {
+        self.heard + limit.min(self.silence_max)
     }
 
     pub(super) fn round_trip(&self) -> Option<Duration> {

@@ -3,19 +3,23 @@
 //! A beat is one write: SAY and WHISPER, then TRAVEL, then SAY and WHISPER again. Each bot whispers to the next,
 //! whose beat follows its own, so the whispers chase a player who is on the move.
 
+mod outages;
+mod whispers;
+
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use mapbound::client::Error;
 use mapbound::client::bot::{Context, Plan, Scenario, SetupError, Stamp, Tally, clap};
 use mapbound::protocol::{self, Decode, Encode, Rest};
 
 use super::roster::{MapFlags, Roster};
 use super::volume;
 use crate::messages::{Reply, Request};
+use whispers::{Ear, WHISPERS, Whispers};
 
 const WELCOMES: &str = "welcomes";
 const ECHOES: &str = "echoes";
-const WHISPERS: &str = "whispers";
 const HANDOVER: &str = "handover";
 
 /// The flags of [`Travel`].
@@ -57,42 +61,33 @@ pub struct Travel {
     period: Duration,
     say_every: usize,
     stay: bool,
+    whispers: Whispers,
+    expects_outages: bool,
 }
 
 /// One bot of [`Travel`].
 #[derive(Default)]
 pub struct TravelBot {
     beats: usize,
-    /// The moves that have been welcomed.
+    /// How far along its way it is: one for each move that is over, and for each session that it has lost.
     moves: u32,
+    /// The moves that have been welcomed.
+    arrivals: u32,
     /// The map of the latest WELCOME.
     map: i32,
     /// When each TRAVEL that has no WELCOME yet was scheduled, oldest first.
     under_way: VecDeque<Stamp>,
     said: u32,
     whispered: u32,
-    echoes: Sequence,
-    whispers: Sequence,
-}
-
-/// Numbered messages, which must come as 0, 1, 2 and so on.
-#[derive(Default)]
-struct Sequence {
-    next: u32,
-}
-
-impl Sequence {
-    fn hear(&mut self, number: u32, check: &'static str, cx: &mut Context<'_>) {
-        if number != self.next {
-            cx.fail(check, format_args!("expected number {}, got {number}", self.next));
-        }
-        self.next = self.next.max(number.saturating_add(1));
-    }
+    /// The number of the next echo.
+    echoes: u32,
+    ear: Ear,
 }
 
 impl Scenario for Travel {
     const ABOUT: &'static str = "Hop between the plazas, and check that every message arrives once and in order";
     const CHECKS: &'static [&'static str] = &[WELCOMES, ECHOES, WHISPERS, HANDOVER];
+    const FOLLOWS: bool = true;
 
     type Flags = TravelFlags;
     type Bot = TravelBot;
@@ -103,7 +98,9 @@ impl Scenario for Travel {
         // A beat that speaks does so twice.
         let fitting = (2.0 * flags.rate / volume::say_rate_max(plan.players, roster.maps, Note::BYTES)).ceil();
         let say_every = flags.say_every.unwrap_or(fitting as u32) as usize;
-        Ok(Self { roster, period: volume::period(flags.rate)?, say_every, stay: flags.stay })
+        let (period, mut whispers) = (volume::period(flags.rate)?, Whispers::default());
+        whispers.spans_shards = plan.outages || !plan.other_shards.is_empty();
+        Ok(Self { roster, period, say_every, stay: flags.stay, whispers, expects_outages: plan.outages })
     }
 
     fn period(&self) -> Duration {
@@ -111,8 +108,16 @@ impl Scenario for Travel {
     }
 
     fn on_connect(&mut self, bot: &mut TravelBot, cx: &mut Context<'_>) {
-        bot.map = self.map_after(0, cx.index());
-        self.roster.log_in(cx);
+        bot.map = self.map_after(bot.moves, cx.index());
+        self.roster.log_in_at(bot.map, cx);
+    }
+
+    fn on_moved(&mut self, _: &mut TravelBot, _: &mut Context<'_>) {
+        self.whispers.spans_shards = true;
+    }
+
+    fn on_disconnect(&mut self, bot: &mut TravelBot, _: &Error, cx: &mut Context<'_>) {
+        self.expects_outages.then(|| self.start_again(bot, cx));
     }
 
     #[inline]
@@ -125,14 +130,18 @@ impl Scenario for Travel {
             Reply::Whispered { from, text } => self.on_whispered(bot, &from, text, cx),
             Reply::Welcome { number, map } => match self.roster.number(cx.index()) {
                 Some(_) => self.on_welcome(bot, number, map, cx),
-                None => self.roster.handle_welcome(number, map, cx),
+                None => self.roster.handle_welcome_at(bot.map, number, map, cx),
             },
-            Reply::Refused(reason) => cx.give_up(format_args!("refused: {reason:?}")),
+            Reply::Refused(reason) => self.on_refused(bot, &reason, cx),
             _ => cx.count("ignored", 1),
         }
     }
 
     fn on_beat(&mut self, bot: &mut TravelBot, cx: &mut Context<'_>) {
+        // Each move to a shard that is down takes seconds to be refused, so they would pile up.
+        if self.expects_outages && !bot.under_way.is_empty() {
+            return cx.count("beats_skipped", 1);
+        }
         // The bots of one round of the maps speak together, so that every map gets its share.
         let speaks = (bot.beats + cx.index() / self.roster.maps).is_multiple_of(self.say_every);
         bot.beats += 1;
@@ -149,8 +158,10 @@ impl Scenario for Travel {
     }
 
     fn on_finish(&mut self, bots: &[TravelBot], tally: &mut Tally) {
+        let sent = bots.iter().map(|bot| u64::from(bot.whispered)).sum();
+        self.whispers.judge(sent, bots.iter().map(|bot| &bot.ear), tally);
         for (me, bot) in bots.iter().enumerate() {
-            tally.count("moves", bot.moves.into());
+            tally.count("moves", bot.arrivals.into());
             for (check, count) in self.owed(bots, me) {
                 tally.fail(check, format_args!("bot {me}: the last {count} never came"));
             }
@@ -159,7 +170,7 @@ impl Scenario for Travel {
 }
 
 impl TravelBot {
-    /// The TRAVELs that it has sent.
+    /// How far along it will be once all its moves are over.
     fn travels(&self) -> u32 {
         self.moves + self.under_way.len() as u32
     }
@@ -167,10 +178,10 @@ impl TravelBot {
 
 impl Travel {
     /// Each round of bots circles the maps in a stride of its own. So the maps stay evenly filled, and all pairs of
-    /// them trade players.
+    /// them trade players. A route is followed as it was given.
     fn map_after(&self, moves: u32, bot: usize) -> i32 {
         let maps = self.roster.maps;
-        let stride = 1 + bot / maps % (maps - 1).max(1);
+        let stride = if self.roster.route.is_empty() { 1 + bot / maps % (maps - 1).max(1) } else { 1 };
         self.roster.map(bot + stride * moves as usize)
     }
 
@@ -203,7 +214,7 @@ impl Travel {
             return cx.fail(WELCOMES, format_args!("was welcomed to map {map} with no TRAVEL under way"));
         };
         cx.record_latency(scheduled);
-        bot.moves += 1;
+        (bot.moves, bot.arrivals) = (bot.moves + 1, bot.arrivals + 1);
         bot.map = self.map_after(bot.moves, cx.index());
         if map != bot.map {
             cx.fail(WELCOMES, format_args!("asked for map {}, but was welcomed to map {map}", bot.map));
@@ -217,7 +228,10 @@ impl Travel {
     fn on_said(&self, bot: &mut TravelBot, note: &Note, cx: &mut Context<'_>) {
         let &Note { sender, number, moves, map, stamp } = note;
         if sender as usize == cx.index() {
-            bot.echoes.hear(number, ECHOES, cx);
+            if number != bot.echoes {
+                cx.fail(ECHOES, format_args!("expected number {}, got {number}", bot.echoes));
+            }
+            bot.echoes = bot.echoes.max(number.saturating_add(1));
             if moves != bot.moves {
                 let welcomes = bot.moves;
                 cx.fail(HANDOVER, format_args!("said {number} after {moves} moves, but heard it after {welcomes}"));
@@ -225,16 +239,17 @@ impl Travel {
             if self.stay {
                 cx.record_latency(stamp);
             }
-        } else if map != bot.map {
+        } else if map != bot.map && !self.expects_outages {
+            // After a refused move, what was meant for one map is rightly said on another.
             let here = bot.map;
             cx.fail(HANDOVER, format_args!("heard on map {here} what bot {sender} said on map {map}"));
         }
     }
 
-    fn on_whispered(&self, bot: &mut TravelBot, from: &str, Rest(text): Rest<'_>, cx: &mut Context<'_>) {
+    fn on_whispered(&mut self, bot: &mut TravelBot, from: &str, Rest(text): Rest<'_>, cx: &mut Context<'_>) {
         match protocol::decode::<Note>(text) {
             Ok(note) if from == self.roster.name(self.whisperer(cx.index())) => {
-                bot.whispers.hear(note.number, WHISPERS, cx);
+                self.whispers.hear(&mut bot.ear, note.number, cx);
             }
             _ => cx.count("ignored", 1),
         }
@@ -245,8 +260,8 @@ impl Travel {
         let (bot, whisperer) = (&bots[me], &bots[self.whisperer(me)]);
         let owed = [
             (WELCOMES, bot.under_way.len() as u32),
-            (ECHOES, bot.said.saturating_sub(bot.echoes.next)),
-            (WHISPERS, whisperer.whispered.saturating_sub(bot.whispers.next)),
+            (ECHOES, bot.said.saturating_sub(bot.echoes)),
+            (WHISPERS, if self.whispers.spans_shards { 0 } else { whisperer.whispered.saturating_sub(bot.ear.next) }),
         ];
         owed.into_iter().filter(|&(_, count)| count > 0)
     }
