@@ -39,16 +39,23 @@ export class Chat {
     });
   }
 
-  /** Numbers mean nothing outside their session, since the shard may have restarted. @param {import("./session.js").Session} session */
+  /** @param {import("./session.js").Session} session */
   follow({ client, name }) {
-    [this.#client, this.#names, this.#bubbles] = [client, new Map(), []];
-    for (const who of this.#log.querySelectorAll("[data-number]")) who.removeAttribute("data-number");
+    this.#client = client;
+    this.#forgetNumbers();
+    client.on("moved", () => this.#forgetNumbers());
     client.on("message", (reply) => {
       if (reply.type === "Welcome") this.#learn(reply.number, name);
       else if (reply.type === "Named") this.#learn(reply.number, reply.name);
       else if (reply.type === "Said" || reply.type === "Emoted") this.#hear(reply.from, textOf(reply.text));
       else if (reply.type === "Whispered") this.#quote("whisper", reply.from, textOf(reply.text));
     });
+  }
+
+  /** Numbers mean nothing on another shard, or on one that may have restarted. */
+  #forgetNumbers() {
+    [this.#names, this.#bubbles] = [new Map(), []];
+    for (const who of this.#log.querySelectorAll("[data-number]")) who.removeAttribute("data-number");
   }
 
   /** A line from the game itself. @param {string} text */

@@ -45,6 +45,7 @@ export class Hud {
       enter("open", "");
       this.#chat.notice("Reconnected.");
     });
+    client.on("moved", (url) => this.#chat.notice(`You are now on the shard at ${new URL(url).host}.`));
     client.on("message", (reply) => {
       if (reply.type === "Queued") enter("queued", `The shard is full. You are number ${reply.place} in the queue.`);
       if (reply.type === "Refused" && session.map !== undefined) this.#chat.notice(`Refused: ${reply.value}.`);

@@ -33,6 +33,7 @@ export class Session {
     const address = new URL(".", location.href).href.replace(/^http/, "ws");
     this.client = new Client(address, { sends: Request, receives: Reply });
     this.client.on("message", (reply) => this.#handle(reply));
+    this.client.on("moved", () => this.view.clear());
     this.view.on("reset", () => this.walker.reset());
     this.client.send({ type: "Login", map: FIELD, name, password });
   }

@@ -16,6 +16,7 @@ client.on("message", (reply) => {
   // @ts-expect-error: only some variants have it
   reply.map;
 });
+client.on("moved", (url) => url.startsWith("wss") && view.clear());
 view.on("spawn", (entity) => {
   view.positionOf(entity) satisfies Position;
   // @ts-expect-error: it is text

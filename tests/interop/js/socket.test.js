@@ -2,34 +2,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Client } from "mapbound";
+import { WELCOME, scripted } from "./scripted.js";
 import { hex, unhex, until } from "./support.js";
-
-const WELCOME = `80000025 03 ${"00".repeat(24)} 0000ea60 0000000000000000`;
-
-function scripted(t, options) {
-  const script = { sockets: [], messages: [] };
-  class WebSocket extends EventTarget {
-    bufferedAmount = 0;
-    sent = [];
-    constructor() {
-      super();
-      script.sockets.push(this);
-    }
-    send = (bytes) => this.sent.push(hex(bytes));
-    close() {}
-    fire = (name, fields) => this.dispatchEvent(Object.assign(new Event(name), fields));
-    give = (bytes) => this.fire("message", { data: bytes.slice().buffer });
-  }
-  script.client = new Client("ws://unused", { WebSocket, ...options });
-  script.client.on("message", (body) => script.messages.push(hex(body)));
-  script.client.on("close", (reason) => (script.closed = reason));
-  t.after(() => script.client.close());
-  script.socket = script.sockets[0];
-  script.socket.fire("open");
-  script.socket.give(unhex(WELCOME));
-  return script;
-}
 
 function fakePage(t) {
   const page = new EventTarget();

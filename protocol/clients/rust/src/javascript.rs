@@ -23,6 +23,7 @@ pub const JAVASCRIPT: &[(&str, &[u8])] = files![
     "reader.js",
     "replay.js",
     "text.js",
+    "transit.js",
     "view.js",
     "writer.js"
 ];

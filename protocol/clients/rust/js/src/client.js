@@ -10,21 +10,26 @@ import { DecodeError, EncodeError } from "./errors.js";
 import { Control, HEADER_BYTES, controlFrame, frame, join } from "./frames.js";
 import { Link } from "./link.js";
 import { Replay } from "./replay.js";
+import { Transit } from "./transit.js";
 
 const VERSION = 1;
 const ACK_EVERY_BYTES = 8192;
 /** Behind this much unsent output, a droppable message would be stale. */
 const DROPPABLE_BACKLOG_BYTES = 65_536;
+/** A shard that does not resume acknowledges nothing, so this much of the latest output is kept for a redirect. */
+const TAIL_BYTES = 262_144;
 const RETRY_MS_MIN = 100;
 const PATIENCE_MAX = 16;
+const LEFT = "you have left";
 const DEFAULTS = { pingMs: 2000, silenceMs: 10_000, retryMsMax: 5000, replayBytesMax: 1 << 20 };
 
 /**
  * Why a session ended.
  * @typedef {object} CloseReason
  * @property {string} label The server's, such as `kicked` or `not_resumed`; or else `left`, `unreachable`,
- *   `disconnected`, `backlog`, `bad_frame` or `bad_message`.
+ *   `disconnected`, `not_moved`, `backlog`, `bad_frame` or `bad_message`.
  * @property {string} text A sentence for the player.
+ * @property {number} unacknowledgedBytes How much of the latest output may not have arrived.
  */
 
 /**
@@ -40,10 +45,10 @@ const DEFAULTS = { pingMs: 2000, silenceMs: 10_000, retryMsMax: 5000, replayByte
  */
 
 /**
- * A session with a shard. It connects at once, and resumes by itself when its connection drops.
+ * A session with a shard. It connects at once, and by itself resumes after a drop and follows to another shard.
  * @template [Out=Uint8Array]
  * @template [In=Uint8Array]
- * @extends {Emitter<{ open: [], message: [In], dropped: [], resumed: [], close: [CloseReason] }>}
+ * @extends {Emitter<{ open: [], message: [In], dropped: [], resumed: [], moved: [string], close: [CloseReason] }>}
  */
 export class Client extends Emitter {
   /** The bytes of all frames sent, over every connection. */
@@ -52,17 +57,22 @@ export class Client extends Emitter {
   bytesReceived = 0;
 
   #settings;
-  #dial;
+  #url;
+  #WebSocket;
   #sends;
   #receives;
-  /** @type {"connecting" | "open" | "dropped" | "closed"} */
+  /** @type {"connecting" | "open" | "dropped" | "moving" | "closed"} */
   #state = "connecting";
   /** @type {Link | undefined} */
   #link;
-  /** Whether messages may go out: after Hello, or after the answer to Resume. */
+  /** Whether messages may go out: after Hello, or after the answer to Resume or Arrive. */
   #writable = false;
   /** @type {{ token: number[], graceMs: number } | undefined} */
   #welcome;
+  /** @type {Transit | undefined} From a Redirect until the next shard's Welcome. */
+  #transit;
+  /** It is to leave as soon as it has arrived. */
+  #isLeaving = false;
   #replay = new Replay();
   #clock = new Clock();
   #received = 0;
@@ -88,12 +98,13 @@ export class Client extends Emitter {
     const { sends, receives, WebSocket = globalThis.WebSocket } = options;
     if (!WebSocket) throw new TypeError("this platform has no WebSocket: pass that of the `ws` package as an option");
     this.#settings = settings(options);
-    this.#dial = () => new WebSocket(String(url));
+    this.#url = String(url);
+    this.#WebSocket = WebSocket;
     this.#sends = sends ?? /** @type {never} */ (rest);
     this.#receives = receives ?? /** @type {never} */ (rest);
     this.#connect();
     const { signal } = this.#page;
-    globalThis.addEventListener?.("pagehide", () => this.close(), { signal });
+    globalThis.addEventListener?.("pagehide", () => this.#leave("left", LEFT), { signal });
     for (const name of ["online", "visibilitychange"]) {
       globalThis.addEventListener?.(name, () => this.#link || this.#connect(), { signal });
     }
@@ -101,6 +112,11 @@ export class Client extends Emitter {
 
   get state() {
     return this.#state;
+  }
+
+  /** The shard that it is connected to, or is dialling. */
+  get url() {
+    return this.#url;
   }
 
   /** In milliseconds, once a ping has been answered. */
@@ -135,15 +151,20 @@ export class Client extends Emitter {
     if (this.unacknowledgedBytes + bytes.length > this.#settings.replayBytesMax) {
       this.#leave("backlog", "more is waiting to be sent than `replayBytesMax` allows");
     }
-    if (this.#state === "closed") return false;
-    if (this.#welcome?.graceMs !== 0) this.#replay.push(bytes);
+    if (this.#state === "closed" || this.#isLeaving) return false;
+    if (this.#welcome?.graceMs === 0) this.#replay.keepLatest(TAIL_BYTES);
+    this.#replay.push(bytes);
     if (this.#writable) this.#write(bytes);
     return true;
   }
 
-  /** Leaves for good. With no connection, what is waiting is lost, and the player stays until its grace ends. */
+  /**
+   * Leaves for good. On the way to another shard it arrives first, to deliver what is waiting. After a drop that is
+   * lost, and the player stays until its grace ends.
+   */
   close() {
-    this.#leave("left", "you have left");
+    if (this.#state === "moving") this.#isLeaving = true;
+    else this.#leave("left", LEFT);
   }
 
   /** Abandons the connection as if it had failed, to try out resuming. */
@@ -153,7 +174,7 @@ export class Client extends Emitter {
 
   #connect() {
     this.#dialledAt = this.#waitingSince = performance.now();
-    this.#link = new Link(this.#dial(), {
+    this.#link = new Link(new this.#WebSocket(this.#url), {
       opened: () => this.#greet(),
       heard: (bytes) => this.#hear(bytes),
       frame: (body, isControl) => (isControl ? this.#handleControl(Control.decode(body)) : this.#handleMessage(body)),
@@ -164,7 +185,10 @@ export class Client extends Emitter {
   }
 
   #greet() {
-    if (this.#welcome) {
+    if (this.#transit) {
+      [this.#received, this.#acknowledged] = [0, 0];
+      this.#control({ type: "Arrive", version: VERSION, ticket: this.#transit.ticket });
+    } else if (this.#welcome) {
       const { token } = this.#welcome;
       this.#control({ type: "Resume", version: VERSION, token, received: [BigInt(this.#received)] });
     } else {
@@ -233,6 +257,8 @@ export class Client extends Emitter {
         );
       case "Close":
         return this.#end(control.label, control.text);
+      case "Redirect":
+        return this.#handleRedirect(control);
       default:
         throw new DecodeError(`a server does not send ${control.type}`);
     }
@@ -241,19 +267,52 @@ export class Client extends Emitter {
   /** @param {Control & { type: "Welcome" }} welcome */
   #handleWelcome(welcome) {
     if (this.#state === "open") throw new DecodeError("the server sent a second Welcome");
-    const isResumed = this.#state === "dropped";
+    const [isResumed, isMoved] = [this.#state === "dropped", this.#state === "moving"];
     this.#replay.acknowledge(Number(welcome.received));
-    [this.#welcome, this.#state, this.#writable] = [welcome, "open", true];
+    [this.#welcome, this.#state, this.#writable, this.#transit] = [welcome, "open", true, undefined];
     if (isResumed) this.#acknowledge();
     this.#ping();
-    if (isResumed && this.#replay.bytes > 0) this.#write(join(this.#replay.frames));
-    this.emit(isResumed ? "resumed" : "open");
+    if ((isResumed || isMoved) && this.#replay.bytes > 0) this.#write(join(this.#replay.frames));
+    if (this.#isLeaving) this.close();
+    else if (isMoved) this.emit("moved", this.#url);
+    else this.emit(isResumed ? "resumed" : "open");
+  }
+
+  /** @param {Control & { type: "Redirect" }} redirect */
+  #handleRedirect(redirect) {
+    this.#replay.restartAt(Number(redirect.received));
+    this.#link?.close();
+    [this.#link, this.#writable, this.#welcome, this.#state] = [undefined, false, undefined, "moving"];
+    [this.#clock, this.#transit] = [new Clock(), new Transit(this.#url, redirect)];
+    this.#cross(this.#transit);
+  }
+
+  /** @param {Transit} transit */
+  #cross(transit) {
+    if (!transit.url) return this.#end("not_moved", transit.failure());
+    this.#url = transit.url;
+    try {
+      this.#connect();
+    } catch (error) {
+      this.#end("not_moved", transit.failure(String(error)));
+    }
+  }
+
+  /**
+   * @param {Transit} transit
+   * @param {string} cause
+   */
+  #crossAgain(transit, cause) {
+    const pause = transit.retry();
+    if (pause === undefined) this.#end("not_moved", transit.failure(cause));
+    else this.#after(pause, () => this.#cross(transit));
   }
 
   /** @param {string} cause */
   #lose(cause) {
     this.#link?.abandon();
     [this.#link, this.#writable] = [undefined, false];
+    if (this.#transit) return this.#crossAgain(this.#transit, cause);
     if (!this.#welcome) return this.#end("unreachable", cause);
     const wasOpen = this.#state === "open";
     if (wasOpen) this.#droppedAt = performance.now();
@@ -284,9 +343,10 @@ export class Client extends Emitter {
     if (this.#state === "closed") return;
     clearTimeout(this.#timer);
     this.#page.abort();
+    const { unacknowledgedBytes } = this;
     this.#link?.close();
     [this.#state, this.#link, this.#writable, this.#replay] = ["closed", undefined, false, new Replay()];
-    this.emit("close", { label, text });
+    this.emit("close", { label, text, unacknowledgedBytes });
   }
 
   /**

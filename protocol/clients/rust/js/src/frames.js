@@ -16,7 +16,9 @@ const BODY_BYTES_MAX = 16 << 20;
  *   | { type: "Ping", number: bigint }
  *   | { type: "Pong", number: bigint, nowMicros: bigint }
  *   | { type: "Bye" }
- *   | { type: "Close", label: string, text: string }} Control
+ *   | { type: "Close", label: string, text: string }
+ *   | { type: "Redirect", ticket: number[], received: bigint, addresses: string[] }
+ *   | { type: "Arrive", version: number, ticket: number[] }} Control
  */
 
 /** @type {import("./codec.js").Codec<Control>} */
@@ -30,6 +32,8 @@ export const Control = declared("Control", () => [
   { type: "Pong", tag: 6, fields: { number: u64, nowMicros: u64 } },
   { type: "Bye", tag: 7 },
   { type: "Close", tag: 8, fields: { label: utf, text: utf } },
+  { type: "Redirect", tag: 9, fields: { ticket: array(u8, 24), received: u64, addresses: list(utf) } },
+  { type: "Arrive", tag: 10, fields: { version: u8, ticket: array(u8, 24) } },
 ]);
 
 /**

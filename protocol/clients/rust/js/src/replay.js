@@ -27,4 +27,28 @@ export class Replay {
     }
     this.frames.splice(0, covered);
   }
+
+  /**
+   * Forgets the oldest frames, as long as `bytes` are left.
+   * @param {number} bytes
+   */
+  keepLatest(bytes) {
+    if (this.bytes < 2 * bytes) return;
+    let spare = 0;
+    for (const { length } of this.frames) {
+      if (this.bytes - spare - length < bytes) break;
+      spare += length;
+    }
+    this.acknowledge(this.#acknowledged + spare);
+  }
+
+  /**
+   * Makes what follows `count` the start of a new count.
+   * @param {number} count
+   */
+  restartAt(count) {
+    if (count < this.#acknowledged) throw new DecodeError("the server wants again what is no longer kept");
+    this.acknowledge(count);
+    this.#acknowledged = 0;
+  }
 }

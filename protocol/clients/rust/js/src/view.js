@@ -99,8 +99,13 @@ export class View extends Emitter {
     else while (input.remaining > 0) this.#applyChange(page);
   }
 
+  /** Forgets everything, as when the session has moved to another shard, whose views are numbered afresh. */
+  clear() {
+    this.#reset(undefined, 0, 0);
+  }
+
   /**
-   * @param {Layout} layout
+   * @param {Layout | undefined} layout
    * @param {number} tick
    * @param {number} now
    */

@@ -2,8 +2,9 @@
  * Why a session ended.
  * @typedef {object} CloseReason
  * @property {string} label The server's, such as `kicked` or `not_resumed`; or else `left`, `unreachable`,
- *   `disconnected`, `backlog`, `bad_frame` or `bad_message`.
+ *   `disconnected`, `not_moved`, `backlog`, `bad_frame` or `bad_message`.
  * @property {string} text A sentence for the player.
+ * @property {number} unacknowledgedBytes How much of the latest output may not have arrived.
  */
 /**
  * @template Out, In
@@ -17,16 +18,17 @@
  * @property {number} [replayBytesMax] More unacknowledged output than this ends the session: 1 MiB.
  */
 /**
- * A session with a shard. It connects at once, and resumes by itself when its connection drops.
+ * A session with a shard. It connects at once, and by itself resumes after a drop and follows to another shard.
  * @template [Out=Uint8Array]
  * @template [In=Uint8Array]
- * @extends {Emitter<{ open: [], message: [In], dropped: [], resumed: [], close: [CloseReason] }>}
+ * @extends {Emitter<{ open: [], message: [In], dropped: [], resumed: [], moved: [string], close: [CloseReason] }>}
  */
 export class Client<Out = Uint8Array<ArrayBufferLike>, In = Uint8Array<ArrayBufferLike>> extends Emitter<{
     open: [];
     message: [In];
     dropped: [];
     resumed: [];
+    moved: [string];
     close: [CloseReason];
 }> {
     /**
@@ -38,7 +40,9 @@ export class Client<Out = Uint8Array<ArrayBufferLike>, In = Uint8Array<ArrayBuff
     bytesSent: number;
     /** The bytes of all frames received, over every connection. */
     bytesReceived: number;
-    get state(): "closed" | "connecting" | "open" | "dropped";
+    get state(): "closed" | "connecting" | "open" | "dropped" | "moving";
+    /** The shard that it is connected to, or is dialling. */
+    get url(): string;
     /** In milliseconds, once a ping has been answered. */
     get roundTrip(): number | undefined;
     /** The output that counts against `replayBytesMax`. A bulk sender paces itself by it. */
@@ -54,7 +58,10 @@ export class Client<Out = Uint8Array<ArrayBufferLike>, In = Uint8Array<ArrayBuff
     send(message: Out, { droppable }?: {
         droppable?: boolean;
     }): boolean;
-    /** Leaves for good. With no connection, what is waiting is lost, and the player stays until its grace ends. */
+    /**
+     * Leaves for good. On the way to another shard it arrives first, to deliver what is waiting. After a drop that is
+     * lost, and the player stays until its grace ends.
+     */
     close(): void;
     /** Abandons the connection as if it had failed, to try out resuming. */
     cut(): void;
@@ -66,13 +73,17 @@ export class Client<Out = Uint8Array<ArrayBufferLike>, In = Uint8Array<ArrayBuff
 export type CloseReason = {
     /**
      * The server's, such as `kicked` or `not_resumed`; or else `left`, `unreachable`,
-     * `disconnected`, `backlog`, `bad_frame` or `bad_message`.
+     * `disconnected`, `not_moved`, `backlog`, `bad_frame` or `bad_message`.
      */
     label: string;
     /**
      * A sentence for the player.
      */
     text: string;
+    /**
+     * How much of the latest output may not have arrived.
+     */
+    unacknowledgedBytes: number;
 };
 export type Options<Out, In> = {
     /**

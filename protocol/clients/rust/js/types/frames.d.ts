@@ -44,6 +44,15 @@ export type Control = {
     type: "Close";
     label: string;
     text: string;
+} | {
+    type: "Redirect";
+    ticket: number[];
+    received: bigint;
+    addresses: string[];
+} | {
+    type: "Arrive";
+    version: number;
+    ticket: number[];
 };
 /**
  * @typedef {{ type: "Loose", frame: Uint8Array }
@@ -54,7 +63,9 @@ export type Control = {
  *   | { type: "Ping", number: bigint }
  *   | { type: "Pong", number: bigint, nowMicros: bigint }
  *   | { type: "Bye" }
- *   | { type: "Close", label: string, text: string }} Control
+ *   | { type: "Close", label: string, text: string }
+ *   | { type: "Redirect", ticket: number[], received: bigint, addresses: string[] }
+ *   | { type: "Arrive", version: number, ticket: number[] }} Control
  */
 /** @type {import("./codec.js").Codec<Control>} */
 export const Control: import("./codec.js").Codec<Control>;

@@ -10,5 +10,15 @@ export class Replay {
      * @param {number} count
      */
     acknowledge(count: number): void;
+    /**
+     * Forgets the oldest frames, as long as `bytes` are left.
+     * @param {number} bytes
+     */
+    keepLatest(bytes: number): void;
+    /**
+     * Makes what follows `count` the start of a new count.
+     * @param {number} count
+     */
+    restartAt(count: number): void;
     #private;
 }

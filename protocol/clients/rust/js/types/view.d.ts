@@ -37,6 +37,8 @@ export class View extends Emitter<{
      * @param {Uint8Array} message Without the game's opcode.
      */
     apply(message: Uint8Array, now?: number): void;
+    /** Forgets everything, as when the session has moved to another shard, whose views are numbered afresh. */
+    clear(): void;
     #private;
 }
 export type Position = import("./entity.js").Position;
