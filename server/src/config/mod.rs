@@ -137,6 +137,11 @@ impl Config {
         ]
     }
 
+    pub(crate) fn is_store_shared(&self) -> bool {
+        let url = self.table.get("store").and_then(|store| store.get("url")?.as_str());
+        url.is_some_and(|url| url.to_lowercase().starts_with("postgres"))
+    }
+
     pub(crate) fn is_set(&self, key: &str) -> bool {
         self.origins.contains_key(key)
     }
@@ -263,7 +268,7 @@ impl Config {
     }
 
     /// An error at `key`, placed where it, or the nearest key around or within it, was set.
-    fn error(&self, key: &str, problem: impl std::fmt::Display) -> ConfigError {
+    pub(crate) fn error(&self, key: &str, problem: impl std::fmt::Display) -> ConfigError {
         let lower = key.to_lowercase();
         let within = self.origins.range(lower.clone()..).next().filter(|(known, _)| known.starts_with(&lower));
         let around = || lower.rmatch_indices(['.', '[']).find_map(|(end, _)| self.origins.get(&lower[..end]));
