@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use mapbound::Reason;
+use mapbound::{Reason, TravelError};
 
 /// Each attempt may cost the shard a password check, and a dead shard's hold on a name lasts for seconds.
 pub(super) const RETRY_AFTER: Duration = Duration::from_millis(500);
@@ -11,7 +11,7 @@ pub(super) const RETRY_AFTER: Duration = Duration::from_millis(500);
 const OF_A_RESTART: [Reason; 3] = [Reason::Shutdown, Reason::StoreDown, Reason::LoginTimeout];
 
 /// What a cluster may add. A login that a frozen shard takes up late can displace a newer one.
-const OF_A_CLUSTER: [Reason; 4] = [Reason::MapStuck, Reason::AlreadyOnline, Reason::TakenOver, Reason::NotResumed];
+const OF_A_CLUSTER: [Reason; 4] = [Reason::MapStuck, Reason::AlreadyOnline, Reason::TakenOver, Reason::BadTicket];
 
 /// Whether a bot outlives this farewell by logging in again.
 pub(super) fn passes(refusal: &str, expects_outages: bool) -> bool {
@@ -19,7 +19,7 @@ pub(super) fn passes(refusal: &str, expects_outages: bool) -> bool {
     OF_A_RESTART.iter().chain(others).any(|reason| refusal == reason.to_string())
 }
 
-/// Whether this answers a TRAVEL to a shard that is down. The player stays where it is.
+/// Whether this answers a TRAVEL to a shard that is down or stopping. The player stays where it is.
 pub(super) fn bars_travel(refusal: &str) -> bool {
-    refusal == mapbound::TravelError::NoAnswer.to_string()
+    [TravelError::NoAnswer, TravelError::Closing].iter().any(|error| refusal == error.to_string())
 }

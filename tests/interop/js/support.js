@@ -32,9 +32,9 @@ export function seeded(seed) {
 let stores = 0;
 
 export async function startShard(t, ...settings) {
-  const store = `sqlite:shard-${process.pid}-${stores++}.db`;
-  const flags = ["serve", "--ws", "127.0.0.1:0", "--store", store, "--log-level", "error"];
-  const child = spawn(process.env.MAPBOUND_BINARY, [...flags, ...settings.flatMap((each) => ["--set", each])], {
+  const all = [`store.url=sqlite:shard-${process.pid}-${stores++}.db`, ...settings];
+  const flags = ["serve", "--ws", "127.0.0.1:0", "--log-level", "error"];
+  const child = spawn(process.env.MAPBOUND_BINARY, [...flags, ...all.flatMap((each) => ["--set", each])], {
     stdio: ["ignore", "pipe", "inherit"],
   });
   t.after(() => child.kill("SIGKILL"));

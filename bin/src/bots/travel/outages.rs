@@ -8,7 +8,7 @@ use crate::bots::outage;
 
 impl Travel {
     pub(super) fn on_refused(&mut self, bot: &mut TravelBot, reason: &str, cx: &mut Context<'_>) {
-        if reason == Failure::Offline.to_string() {
+        if [Failure::Offline, Failure::Unreachable].iter().any(|failure| reason == failure.to_string()) {
             // Whether that whisper had to arrive is for its own check.
             cx.count("whispers_refused", 1);
         } else if self.expects_outages && outage::bars_travel(reason) && bot.under_way.pop_front().is_some() {
