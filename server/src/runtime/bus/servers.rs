@@ -1,14 +1,11 @@
 //! The NATS servers that the config names, and how each is trusted. Nothing here shows a URL's credentials.
 
-use crate::{Config, Result};
+use crate::{Config, Result, trust};
 use anyhow::{Context, anyhow, ensure};
 use async_nats::{ConnectError, ConnectErrorKind, ConnectOptions, ServerAddr};
 use percent_encoding::percent_decode_str;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const URL_HELP: &str = "expected nats://HOST:PORT or tls://HOST:PORT, with any USER:PASSWORD@ or TOKEN@ before the \
                         host; in those, write signs such as , / ? # as %2C %2F %3F %23";
@@ -49,15 +46,15 @@ impl Servers {
 
     /// It reads the files anew, so that they can be replaced while the shard runs.
     pub(super) fn options(&self, server: &Server) -> Result<ConnectOptions> {
-        let roots = self.ca.as_deref().map_or_else(|| Ok(system_roots()), roots_in)?;
+        let roots = trust::roots(self.ca.as_deref()).context("`cluster.ca`")?;
         ensure!(!server.needs_tls || !roots.is_empty(), "the system has no root certificates; set `cluster.ca`");
-        let tls = ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
-        let tls = tls.with_safe_default_protocol_versions()?.with_root_certificates(roots).with_no_client_auth();
+        let tls = trust::client(roots)?;
         let options = ConnectOptions::new().name(&self.name).ignore_discovered_servers().tls_client_config(tls);
         let options = if server.needs_tls { options.require_tls(true) } else { options.tls_optional() };
         Ok(match (&self.credentials, server.user.clone(), server.password.clone()) {
             (Some(path), ..) => std::fs::read_to_string(path)
-                .and_then(|text| options.credentials(&text))
+                // The library needs the last line's end, which secret stores tend to trim.
+                .and_then(|text| options.credentials(&(text + "\n")))
                 .with_context(|| format!("`cluster.credentials`: cannot use {}", path.display()))?,
             (None, Some(user), Some(password)) => options.user_and_password(user, password),
             (None, Some(token), None) => options.token(token),
@@ -106,22 +103,4 @@ impl std::fmt::Display for Server {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.address.as_url_str())
     }
-}
-
-fn system_roots() -> RootCertStore {
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    roots
-}
-
-fn roots_in(path: &Path) -> Result<RootCertStore> {
-    let read = || {
-        let (text, mut roots) = (std::fs::read_to_string(path)?, RootCertStore::empty());
-        for certificate in CertificateDer::pem_slice_iter(text.trim_start_matches('\u{FEFF}').as_bytes()) {
-            roots.add(certificate.ok().context("it is not valid PEM")?)?;
-        }
-        ensure!(!roots.is_empty(), "it holds no certificate in PEM");
-        Ok(roots)
-    };
-    read().with_context(|| format!("`cluster.ca`: cannot use {}", path.display()))
 }
