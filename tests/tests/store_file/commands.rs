@@ -9,7 +9,7 @@ fn back_up(to: &Folder) -> String {
     format!("store backup {}", to.path("store.db").display())
 }
 
-fn import(folder: &Folder, text: impl AsRef<[u8]>) -> String {
+pub fn import(folder: &Folder, text: impl AsRef<[u8]>) -> String {
     format!("store import {}", folder.write("in.json", text))
 }
 

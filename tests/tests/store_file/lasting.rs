@@ -19,7 +19,7 @@ fn assert_shows(peer: &mut Peer, text: &str) {
     assert_eq!(String::from_utf8_lossy(&shown), text);
 }
 
-fn bans() -> [Ban; 2] {
+pub fn bans() -> [Ban; 2] {
     let until = Some(std::time::Duration::from_secs(9_999_999_999));
     [("Mallory", None, "spam"), ("203.0.113.0/24", until, "")].map(|(on, until, note)| Ban {
         on: on.parse().unwrap(),
@@ -28,7 +28,7 @@ fn bans() -> [Ban; 2] {
     })
 }
 
-fn assert_holds_everything(folder: &Folder, bans: &[Ban]) {
+pub fn assert_holds_everything(folder: &Folder, bans: &[Ban]) {
     let shard = museum::open::<Everything>(folder, None);
     assert_eq!(shard.0.operator().bans().unwrap(), bans);
     let mut stranger = shard.connect();

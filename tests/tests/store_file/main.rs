@@ -1,4 +1,4 @@
-//! The store in real files: who may open one, how it fails, what lasts, and the `store` command.
+//! The store in real files and in PostgreSQL: who may open one, how it fails, what lasts, and the `store` command.
 
 #[allow(dead_code, unused_imports, reason = "these tests need only a part of it")]
 #[path = "../shard/support/mod.rs"]
@@ -10,19 +10,21 @@ mod failures;
 mod lasting;
 mod museum;
 mod owners;
+mod postgres;
 
 use mapbound_cli::messages::Request;
+use mapbound_tests::Services;
 use rusqlite::Connection;
 use rusqlite::types::FromSql;
 use std::path::PathBuf;
 use support::{DEMO, Heard, Listening, PATIENCE, Peer, Process, Talker, assert_mentions, command, serve};
 
-/// A folder for a store, and the demo's commands on that store.
-struct Folder(tempfile::TempDir);
+/// A folder for a store, and the demo's commands on that store, which is in PostgreSQL if it has services.
+struct Folder(tempfile::TempDir, Option<Services>);
 
 impl Folder {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(tempfile::tempdir().unwrap(), None)
     }
 
     /// With a store that has Ann.
@@ -65,7 +67,8 @@ impl Folder {
     }
 
     fn url(&self) -> String {
-        format!("sqlite:{}", self.path("store.db").display())
+        let file = || format!("sqlite:{}", self.path("store.db").display());
+        self.1.as_ref().map_or_else(file, |services| services.store_url().into())
     }
 
     #[track_caller]

@@ -151,3 +151,21 @@ fn a_large_batch_lands_whole(user: &mut User) {
     assert!(replies.pop().unwrap().split_whitespace().eq(ids.clone().map(|id| id.to_string())));
     assert!(replies.into_iter().eq(ids.map(|id| format!("#1 v4294967295 {}", text(id)))));
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_copy_keeps_every_number_and_uses_none_again() {
+    use crate::store::{postgres, sqlite};
+    let (folder, world) = (tempfile::tempdir().unwrap(), World::new());
+    let path = folder.path().join("store.db");
+    let mut old = User::new(Storage { database: Box::new(sqlite::Sqlite::open(&path).unwrap()), lease: None });
+    old.batch(outs("k\0", &["a", "b"]), &[register("a\0"), create(1, "One", 9), create(1, "Two", 9)]);
+    old.batch(taken("k\0", &[2]), &[Query::Claim(character(1)), Query::DeleteCharacter(AccountId(1), CharacterId(2))]);
+    drop(old);
+    let address = postgres::Address::new(&world.url, &Config::default()).unwrap();
+    postgres::operator::copy(&sqlite::operator::Source::open(&path).unwrap(), &address).unwrap();
+    let [mut new] = world.shards(["a"]);
+    let replies = new.batch(outs("k\0", &["c"]), &[register("b"), create(1, "Two", 9), Query::Claim(character(1))]);
+    assert_eq!(replies, ["2=B", "1=A\0 1=One 3=Two", "#2 v4294967295 new"]);
+    assert_eq!(borrow(&mut new, "k\0", 9), [1, 3]);
+}
