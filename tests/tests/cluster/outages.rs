@@ -12,7 +12,7 @@ fn without_nats_each_shard_plays_on_and_takeovers_and_mail_still_work() {
     let (a, b) = world.pair(&[]);
     let (mut ann, mut bob) = (Visitor::enter(&a, "member ann 1"), Visitor::enter(&b, "member bob 2"));
     world.0.crash(Service::Nats);
-    [&a, &b].map(|shard| await_cluster(shard, "NATS to be down", |it| !it.connected));
+    [&a, &b].into_iter().for_each(|shard| _ = await_cluster(shard, "NATS to be down", |it| !it.connected));
 
     ann.say("join news, publish news local").expect("local").say("go 0").expect("in 0");
     ann.say("go 2").expect("NoAnswer").say("send bob hello").expect("Unreachable");
@@ -24,7 +24,7 @@ fn without_nats_each_shard_plays_on_and_takeovers_and_mail_still_work() {
     newer.follow("b").expect("in 2");
 
     world.0.start_again(Service::Nats);
-    [&a, &b].map(|shard| await_cluster(shard, "NATS to be back", |it| it.connected));
+    [&a, &b].into_iter().for_each(|shard| _ = await_cluster(shard, "NATS to be back", |it| it.connected));
     ann.say("send bob hello, go 2");
     newer.expect("hello");
     ann.follow("b").expect("in 2");
