@@ -188,7 +188,7 @@ impl std::fmt::Display for Place {
 /// Opens the store that `config` names. In a cluster it waits for as long as another process has the shard's name.
 pub(crate) fn open(config: &Config) -> Result<Storage> {
     let place = Place::of(config)?;
-    let storage: Result<_> = match &place {
+    let storage: Result<Storage> = match &place {
         #[cfg(feature = "store")]
         Place::File(path) => Ok(Storage { database: Box::new(sqlite::Sqlite::open(path)?), lease: None }),
         #[cfg(not(feature = "store"))]

@@ -8,6 +8,7 @@ mod support;
 mod nomad;
 mod world;
 
+mod chaos;
 mod outages;
 mod ownership;
 mod post;

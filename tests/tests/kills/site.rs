@@ -6,7 +6,6 @@ use mapbound_cli::Purse;
 use mapbound_cli::messages::{Reply, Request};
 use rusqlite::Connection;
 use serde_json::Value;
-use socket2::{Domain, Socket, Type};
 use std::net::SocketAddr;
 use tempfile::TempDir;
 
@@ -15,16 +14,12 @@ pub const BOTS: usize = 24;
 
 pub struct Site {
     folder: TempDir,
-    /// It never listens. Linux lets a shard share its port, and gives that to nobody else while the shard is down.
-    port: Socket,
+    port: KeptPort,
 }
 
 impl Site {
     pub fn new() -> Self {
-        let port = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-        port.set_reuse_address(true).unwrap();
-        port.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into()).unwrap();
-        Self { folder: tempfile::tempdir().unwrap(), port }
+        Self { folder: tempfile::tempdir().unwrap(), port: KeptPort::default() }
     }
 
     /// Starts the demo with short ticks, cheap passwords and `flags`, and waits until it listens.
@@ -90,7 +85,7 @@ impl Site {
 
 impl Listening for Site {
     fn address(&self) -> SocketAddr {
-        self.port.local_addr().unwrap().as_socket().unwrap()
+        self.port.address()
     }
 }
 

@@ -32,6 +32,7 @@ const PATIENCE: Duration = Duration::from_secs(4);
 const CATCH_UP_EVERY: Duration = Duration::from_secs(2);
 
 /// What has come by way of NATS.
+#[cfg_attr(not(feature = "cluster"), expect(dead_code, reason = "only NATS makes these"))]
 pub(crate) enum Heard {
     Message(Vec<u8>),
     Connected(bool),

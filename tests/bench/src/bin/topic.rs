@@ -8,6 +8,7 @@ use mapbound::prelude::*;
 use mapbound::protocol::{self, frame};
 use mapbound_bench::program::{self, Rig, Window};
 use mapbound_cli::messages::{Reply, Request};
+use mapbound_tests::Services;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -33,6 +34,9 @@ struct Flags {
     /// Have every map broadcast the news, in place of one map publishing it
     #[arg(long)]
     broadcast: bool,
+    /// Publish on another shard of a cluster
+    #[arg(long, conflicts_with = "broadcast")]
+    abroad: bool,
     #[command(flatten)]
     rig: Rig,
 }
@@ -47,6 +51,7 @@ fn news(number: i32) -> Reply<'static> {
     Reply::Said { from: number, text: Rest(TEXT) }
 }
 
+#[derive(serde::Serialize, serde::Deserialize)]
 struct Listener {
     number: i32,
     subscribes: bool,
@@ -140,16 +145,27 @@ impl Scenario for Audience {
     }
 }
 
-fn serve(&Flags { players, maps, rate, broadcast, ref rig }: &Flags, total: i32) -> Result {
-    let square = Square { broadcasts: broadcast, rate, total, sent: 0 };
-    let squares = Blueprint::new("square", move |_| Ok(square)).maps(0..u32::from(maps));
-    let game = program::game(move |number| Listener { number, subscribes: !broadcast }).blueprint(squares);
-    let window = rig.measure(game.start(&program::config(&[])?)?, players, Window::measure)?;
+fn serve(&Flags { players, maps, rate, broadcast, abroad, ref rig }: &Flags, total: i32) -> Result {
+    let game = |total| {
+        let square = Square { broadcasts: broadcast, rate, total, sent: 0 };
+        let squares = Blueprint::new("square", move |_| Ok(square)).maps(0..u32::from(maps));
+        program::game(move |number| Listener { number, subscribes: !broadcast }).with_shards().blueprint(squares)
+    };
+    let window = if abroad {
+        let services = Services::start();
+        let start = |name, total| game(total).start(&program::shard_config(&services, name, &[])?);
+        let (shard, publisher) = (start("a", 0)?, start("b", total)?);
+        [&shard, &publisher].into_iter().try_for_each(|shard| program::wait_for_cluster(shard, 2))?;
+        rig.measure(shard, players, Window::measure)?
+    } else {
+        rig.measure(game(total).start(&program::config(&[])?)?, players, Window::measure)?
+    };
     let frame_bytes = frame::HEADER_BYTES + protocol::encode(news(0))?.len();
     program::print([
         ("cpu", window.cpu),
         ("busy", window.busy()),
         ("deliveries_per_sec", window.per_sec(|stats| stats.bytes_out) / frame_bytes as f64),
+        ("nats_per_sec", window.per_sec(|stats| stats.cluster.as_ref().map_or(0, |it| it.received))),
         ("writes_per_sec", window.per_sec(|stats| stats.writes)),
     ])
 }

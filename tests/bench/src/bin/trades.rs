@@ -5,6 +5,7 @@ use clap::Parser;
 use mapbound::{Rng, Shard};
 use mapbound_bench::citizens::{self, GOLD, Ledger, Pace, Rules, TRADES, Town, Traders};
 use mapbound_bench::program::{self, Rig, Window, quantile_ms};
+use mapbound_tests::Services;
 use rusqlite::{Connection, TransactionBehavior};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -29,6 +30,9 @@ struct Flags {
     /// Measure SQLite alone, with a transaction for each trade and no clients
     #[arg(long)]
     sqlite: bool,
+    /// Keep the store in PostgreSQL
+    #[arg(long, conflicts_with = "sqlite")]
+    postgres: bool,
     #[command(flatten)]
     town: Town,
 }
@@ -43,10 +47,12 @@ fn measure(shard: &Shard, span: Duration) -> Result<[(&'static str, f64); 3]> {
     ])
 }
 
-fn play(Flags { rate, in_flight, town, .. }: &Flags) -> Result<()> {
+fn play(Flags { rate, in_flight, postgres, town, .. }: &Flags) -> Result<()> {
     let (folder, ledger) = (citizens::folder()?, Ledger::new(town.players, GOLD));
     let period = Duration::from_secs(town.players as u64) / *rate;
     let pace = in_flight.map_or(Pace::Every(period), |count| Pace::InFlight(count.into()));
+    let services = postgres.then(Services::start);
+    services.iter().try_for_each(|it| std::fs::write(folder.path().join(citizens::URL_FILE), it.store_url()))?;
     let server = town.start_server(&folder, &[])?;
     let (report, mut figures) = Rig::play_for::<Traders>(town.rig.play_time(), server, town.players, ledger.at(pace))?;
     town.visit(&folder, ledger).context("reading the characters back")?;

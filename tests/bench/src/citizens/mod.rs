@@ -21,6 +21,9 @@ type Count = clap::builder::RangedU64ValueParser<usize>;
 const SECRET: &str = "the secret of the benchmarks' account service";
 const FILE: &str = "store.db";
 
+/// A folder that has a file of this name keeps its store at the URL in it.
+pub const URL_FILE: &str = "store.url";
+
 /// The flags of a program whose shards take turns on one store.
 #[derive(clap::Args)]
 pub struct Town {
@@ -80,7 +83,9 @@ pub fn store(folder: &Path) -> PathBuf {
 
 /// The default settings, but with tokens, the store in `folder`, and these keys and values.
 pub fn config(folder: &Path, settings: &[(&str, String)]) -> Result<Config> {
-    let own = [("store.url", format!("sqlite:{}", store(folder).display())), ("tokens.secret", SECRET.to_owned())];
+    let url = std::fs::read_to_string(folder.join(URL_FILE))
+        .unwrap_or_else(|_| format!("sqlite:{}", store(folder).display()));
+    let own = [("store.url", url), ("tokens.secret", SECRET.to_owned())];
     program::config(&[&own, settings].concat())
 }
 

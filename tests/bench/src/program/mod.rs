@@ -1,15 +1,19 @@
 //! What the benchmark programs in `src/bin` share: their settings, their measuring and their last line.
 
+mod cluster;
 mod crowd;
 mod rig;
 mod window;
 
+pub use cluster::{services_cpu_during, shard_config, wait_for_cluster};
 pub use crowd::crowd;
 pub use rig::Rig;
 pub use window::{Window, memory_bytes};
 
 use crate::load::seconds;
 use crate::peer;
+use clap::{Args, FromArgMatches};
+use mapbound::client::bot::Scenario;
 use mapbound::prelude::*;
 use mapbound::{Config, Stats};
 use mapbound_cli::messages::Request;
@@ -34,6 +38,12 @@ pub fn config(settings: &[(&str, String)]) -> Result<Config> {
     config.set("store.url", "sqlite::memory:")?;
     settings.iter().try_for_each(|(key, value)| config.set(key, value))?;
     Ok(config)
+}
+
+/// A scenario's flags, from the words of a command line.
+pub fn bot_flags<S: Scenario>(line: &str) -> Result<S::Flags> {
+    let parser = S::Flags::augment_args(clap::Command::new("bots").no_binary_name(true));
+    Ok(S::Flags::from_arg_matches(&parser.try_get_matches_from(line.split_whitespace())?)?)
 }
 
 /// A game that takes the demo's LOGIN, so that the demo's bots can play it. `player` is given each one's number.

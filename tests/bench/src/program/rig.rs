@@ -8,7 +8,7 @@ use crate::peer;
 use crate::runner::{Figures, Process};
 use crate::sys::{self, LOAD_CORE, SERVER_CORE};
 use anyhow::{Error, Result, ensure};
-use clap::{Args, FromArgMatches};
+use clap::Args;
 use mapbound::Shard;
 use mapbound::client::bot::{Plan, Report, Scenario, Swarm};
 use std::net::SocketAddr;
@@ -79,9 +79,7 @@ impl Rig {
 
     /// As [`play`](Self::play), on a server that has been started.
     pub fn play_on<S: Scenario>(&self, server: Process, players: usize, flags: &str) -> Result<(Report, Figures)> {
-        let parser = S::Flags::augment_args(clap::Command::new("bots").no_binary_name(true));
-        let flags = S::Flags::from_arg_matches(&parser.try_get_matches_from(flags.split_whitespace())?)?;
-        Self::play_for::<S>(self.play_time(), server, players, flags)
+        Self::play_for::<S>(self.play_time(), server, players, super::bot_flags::<S>(flags)?)
     }
 
     /// The bots for a server that has been started.

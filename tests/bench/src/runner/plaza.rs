@@ -27,6 +27,7 @@ pub const PLAZAS: &[Plaza] = &[
     Plaza { name: "world", workload: WORLD, question: Question::Speed },
     Plaza { name: "idle", workload: IDLE, question: Question::Footprint },
     Plaza { name: "towns-admin", workload: TOWNS, question: Question::Watching },
+    Plaza { name: "towns-cluster", workload: TOWNS, question: Question::Clustering },
     Plaza { name: "siege-except", workload: SIEGE, question: Question::SkippingTheSender },
     Plaza { name: "towns-except", workload: TOWNS, question: Question::SkippingTheSender },
     Plaza { name: "world-except", workload: WORLD, question: Question::SkippingTheSender },
@@ -53,6 +54,8 @@ pub enum Question {
     SkippingTheSender,
     /// The cost of metrics and an open dashboard, on mapbound alone.
     Watching,
+    /// The cost of being a shard of a cluster, on mapbound alone.
+    Clustering,
 }
 
 #[derive(Clone, Copy)]
@@ -85,11 +88,12 @@ impl Plaza {
             run.times_the_empty_server = self.question == Question::Footprint;
             Variant { label: format!("{}{suffix}", server.label), baseline, measure: Box::new(move || run.measure()) }
         };
-        if matches!(self.question, Question::SkippingTheSender | Question::Watching) {
+        if matches!(self.question, Question::SkippingTheSender | Question::Watching | Question::Clustering) {
             let pair = |(index, server): (usize, &Server)| {
                 let plain = variant(server, &[], ", plain", 2 * index);
                 match self.question {
                     Question::Watching => [plain, variant(&server.watched(), &[], ", watched", 2 * index)],
+                    Question::Clustering => [plain, variant(&server.clustered(), &[], ", in a cluster", 2 * index)],
                     _ => [plain, variant(server, &["--except"], ", except the sender", 2 * index)],
                 }
             };

@@ -82,16 +82,36 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "busy", heading: "In ticks, cores", decimals: 3 },
             Column { key: "deliveries_per_sec", heading: "Deliveries a second", decimals: 0 },
             Column { key: "writes_per_sec", heading: "Writes a second", decimals: 0 },
+            Column { key: "nats_per_sec", heading: "NATS messages a second", decimals: 0 },
             LOAD_CPU,
         ],
         baseline_name: "broadcast",
         groups: &[
-            &[("broadcast, 10 a second", &["--broadcast", "--rate", "10"]), ("topic, 10 a second", &["--rate", "10"])],
+            &[
+                ("broadcast, 10 a second", &["--broadcast", "--rate", "10"]),
+                ("topic, 10 a second", &["--rate", "10"]),
+                ("topic from another shard, 10 a second", &["--abroad", "--rate", "10"]),
+            ],
             &[
                 ("broadcast, 1,000 a second", &["--broadcast", "--rate", "1000"]),
                 ("topic, 1,000 a second", &["--rate", "1000"]),
             ],
         ],
+    },
+    Program {
+        name: "crossing",
+        about: "Guests on three shards, each moving to another shard once a second, with PostgreSQL, NATS and the bots on \
+                the same machine. The time is from TRAVEL to WELCOME",
+        columns: &[
+            Column { key: "p99_ms", heading: "p99, ms", decimals: 0 },
+            Column { key: "p50_ms", heading: "p50, ms", decimals: 0 },
+            Column { key: "moves_per_sec", heading: "Moves a second", decimals: 0 },
+            Column { key: "shards_cpu", heading: "All shards, cores", decimals: 3 },
+            Column { key: "postgres_cpu", heading: "PostgreSQL, cores", decimals: 3 },
+            Column { key: "nats_cpu", heading: "NATS, cores", decimals: 3 },
+        ],
+        baseline_name: "200",
+        groups: &[&[("200 players", &[]), ("1,000 players", &["--players", "1000"])]],
     },
     Program {
         name: "testkit",
@@ -190,6 +210,8 @@ pub const PROGRAMS: &[Program] = &[
             ("mapbound, 20,000 offered", &[]),
             ("mapbound, 40,000 offered", &["--rate", "40000"]),
             ("mapbound, 8 in flight a client", &["--in-flight", "8"]),
+            ("mapbound on PostgreSQL, 20,000 offered", &["--postgres"]),
+            ("mapbound on PostgreSQL, 40,000 offered", &["--postgres", "--rate", "40000"]),
         ]],
     },
     Program {
@@ -295,6 +317,6 @@ mod tests {
     fn each_variant_is_compared_with_the_first_of_its_group() {
         let topic = PROGRAMS.iter().find(|program| program.name == "topic").unwrap();
         let variants = topic.benchmark(Path::new("topic"), Duration::ZERO).variants;
-        assert_eq!(variants.iter().map(|variant| variant.baseline).collect::<Vec<_>>(), [0, 0, 2, 2]);
+        assert_eq!(variants.iter().map(|variant| variant.baseline).collect::<Vec<_>>(), [0, 0, 0, 3, 3]);
     }
 }

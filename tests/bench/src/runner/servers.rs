@@ -7,6 +7,7 @@ use crate::certificate::Certificate;
 use crate::peer;
 use crate::sys::{LOAD_CORE, SERVER_CORE};
 use anyhow::{Context, Result, ensure};
+use mapbound_tests::Services;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -54,6 +55,8 @@ pub struct Server {
     arguments: Vec<String>,
     /// It has an admin port, which is watched.
     watched: bool,
+    /// It shares a world with a second, empty shard.
+    clustered: bool,
 }
 
 impl Kind {
@@ -95,12 +98,18 @@ impl Server {
             program,
             arguments,
             watched: false,
+            clustered: false,
         }
     }
 
     /// The same mapbound, with its metrics scraped and its dashboard open.
     pub fn watched(&self) -> Self {
         Self { watched: true, ..self.clone() }
+    }
+
+    /// The same mapbound, as a shard of a cluster.
+    pub fn clustered(&self) -> Self {
+        Self { clustered: true, ..self.clone() }
     }
 
     /// A certificate, if it needs one, is made in `folder`.
@@ -138,10 +147,18 @@ impl Server {
         span: Duration,
         load: impl FnOnce(u16, u32) -> Result<Command>,
     ) -> Result<Figures> {
-        let mut command = Command::new(&self.program);
-        command.args(&self.arguments).arg(maps.to_string());
-        command.args(self.watched.then(|| format!("--admin={}", peer::ADDRESS)));
-        let mut server = Process::spawn(command, Some(SERVER_CORE))?;
+        let services = self.clustered.then(Services::start);
+        let start = |shard, core| {
+            let mut command = Command::new(&self.program);
+            command.args(&self.arguments).arg(maps.to_string());
+            command.args(self.watched.then(|| format!("--admin={}", peer::ADDRESS)));
+            command.args(
+                services.iter().flat_map(|it| ["--shard", shard, "--store", it.store_url(), "--nats", it.nats_url()]),
+            );
+            Process::spawn(command, Some(core))
+        };
+        let _neighbour = self.clustered.then(|| start("b", LOAD_CORE)).transpose()?;
+        let mut server = start("a", SERVER_CORE)?;
         let port = server.port()?;
         std::thread::sleep(SETTLE);
         let load = Process::spawn(load(port, server.id())?, Some(LOAD_CORE))?;

@@ -1,10 +1,13 @@
 //! Starts shards, and waits for what they count.
 
 mod peer;
+mod port;
 mod process;
 mod talker;
 
 pub use peer::{Peer, frame, login};
+#[allow(unused_imports, reason = "each test binary uses a part of this module")]
+pub use port::KeptPort;
 pub use process::{CHAT, DEMO, LAB, Process, command, serve};
 pub use talker::{Heard, Talker};
 
@@ -18,13 +21,18 @@ pub const PATIENCE: Duration = Duration::from_secs(20);
 
 /// Waits until `found` gives something.
 #[track_caller]
-pub fn wait_for<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+pub fn wait_for<T>(what: &str, found: impl FnMut() -> Option<T>) -> T {
+    wait_within(PATIENCE, what, found)
+}
+
+#[track_caller]
+fn wait_within<T>(patience: Duration, what: &str, mut found: impl FnMut() -> Option<T>) -> T {
     let start = Instant::now();
     loop {
         if let Some(value) = found() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < patience, "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(2));
     }
 }

@@ -80,7 +80,12 @@ impl Process {
     /// Waits for it to exit, and gives its status.
     #[track_caller]
     pub fn wait(&mut self) -> i32 {
-        let status = wait_for("the process to exit", || self.child.try_wait().unwrap());
+        self.wait_within(super::PATIENCE)
+    }
+
+    #[track_caller]
+    pub fn wait_within(&mut self, patience: std::time::Duration) -> i32 {
+        let status = super::wait_within(patience, "the process to exit", || self.child.try_wait().unwrap());
         status.code().expect("an exit, not death by a signal")
     }
 
