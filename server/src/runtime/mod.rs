@@ -111,6 +111,7 @@ impl Shard {
     pub(crate) fn check(mut parts: Parts, config: &Config) -> Result {
         config.check_listeners(parts.has_store)?;
         membership::check(&mut parts, config)?;
+        crate::store::Place::of(config)?;
         if !(config.settings.tls.listen.is_empty() && config.settings.tls.ws_listen.is_empty()) {
             stream::Identity::load(config)?;
         }
