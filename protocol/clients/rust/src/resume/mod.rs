@@ -149,8 +149,11 @@ impl Session {
         if is_done {
             self.leaving = Leaving::SaidBye;
             self.dialogue.pulse.handle_sign_of_life(Instant::now());
-            link.close();
-            _ = link.send(&Batch::EMPTY, scratch);
+            // ENet would hear no more once it had begun to disconnect, and a Redirect may still come.
+            if self.route.address.scheme().is_stream() {
+                link.close();
+                _ = link.send(&Batch::EMPTY, scratch);
+            }
         }
         Ok(())
     }
