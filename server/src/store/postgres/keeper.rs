@@ -34,7 +34,8 @@ const DELETE_LEASES: &str = "
 
 /// A name that is not a shard's is in brackets.
 const LIST_SHARDS: &str = "
-    SELECT s.name, CASE WHEN l.expires >= clock_timestamp() THEN l.id END, s.report FROM shards s LEFT JOIN leases l USING (name)
+    SELECT s.name, CASE WHEN l.expires >= clock_timestamp() THEN l.id END, s.report
+    FROM shards s LEFT JOIN leases l USING (name)
     WHERE l.id = $1 OR (s.name NOT LIKE '(%' AND s.seen > clock_timestamp() - interval '1 day') ORDER BY s.name";
 
 /// Nothing depends on it. Leases become visible in the order of their numbers, so a missing one that is below the

@@ -30,6 +30,9 @@ const BEFORE_WRITES: &str = "
 
 const BEFORE_QUERIES: &str = "SET LOCAL plan_cache_mode = force_generic_plan";
 
+/// How many queries a plan serves. One that was made while its table was nearly empty may read all of it.
+const QUERIES_PER_PLAN: usize = 500;
+
 /// How often a batch is tried before the hub hears of a deadlock, which takes a row that two shards both write.
 const TRIES: usize = 3;
 
@@ -38,6 +41,7 @@ struct Postgres {
     /// `None` after a failure.
     session: Option<Session>,
     lease: LeaseId,
+    queries_asked: usize,
 }
 
 impl Database for Postgres {
@@ -66,7 +70,7 @@ impl Postgres {
     }
 
     fn work(
-        &self,
+        &mut self,
         session: &mut Session,
         writes: &Writes,
         landed: i64,
@@ -83,6 +87,8 @@ impl Postgres {
         calls.push(call!(BEFORE_QUERIES));
         let mut answering = Vec::with_capacity(queries.len());
         for query in queries {
+            self.queries_asked += 1;
+            calls.extend(self.queries_asked.is_multiple_of(QUERIES_PER_PLAN).then(|| call!("DISCARD PLANS")));
             queries::ask(query, lease, now, &mut calls);
             answering.push(calls.len() - 1);
         }

@@ -68,8 +68,8 @@ pub(crate) fn open(address: &Address, role: Role, term: Duration) -> Result<Stor
     // A renewal that gets no answer must leave time for another.
     let patience = (term * 3 / 10).max(Duration::from_secs(2));
     let keeper = Box::new(LeaseKeeper::new(Dialer { patience, ..dialer.clone() }, id));
-    let database =
-        Postgres { dialer: Dialer { name: connection_name(id, "batches"), ..dialer }, session: None, lease: id };
+    let dialer = Dialer { name: connection_name(id, "batches"), ..dialer };
+    let database = Postgres { dialer, session: None, lease: id, queries_asked: 0 };
     Ok(Storage { database: Box::new(database), lease: Some(Lease { id, world, keeper }) })
 }
 

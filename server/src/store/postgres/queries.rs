@@ -11,7 +11,8 @@ use tokio_postgres::Row;
 macro_rules! account_where {
     ($condition:literal) => {
         concat!(
-            "SELECT a.id, a.name, a.password, c.id, c.name FROM accounts a LEFT JOIN characters c ON c.account = a.id WHERE ",
+            "SELECT a.id, a.name, a.password, c.id, c.name
+             FROM accounts a LEFT JOIN characters c ON c.account = a.id WHERE ",
             $condition,
             " ORDER BY c.id"
         )
@@ -20,11 +21,13 @@ macro_rules! account_where {
 
 /// `ON CONFLICT` would use up a number at each login.
 const CREATE_ACCOUNT: &str = "
-    INSERT INTO accounts (key, name, password) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT FROM accounts WHERE key = $1)";
+    INSERT INTO accounts (key, name, password) SELECT $1, $2, $3
+    WHERE NOT EXISTS (SELECT FROM accounts WHERE key = $1)";
 
 const CREATE_CHARACTER: &str = "
     INSERT INTO characters (account, key, name, version, state) SELECT id, $2, $3, $4, $5 FROM accounts WHERE id = $1
-    AND (SELECT count(*) FROM characters WHERE account = $1) < $6 AND NOT EXISTS (SELECT FROM characters WHERE key = $2)";
+    AND (SELECT count(*) FROM characters WHERE account = $1) < $6
+    AND NOT EXISTS (SELECT FROM characters WHERE key = $2)";
 
 const CLAIM_CHARACTER: &str = "UPDATE characters SET fence = fence + 1 WHERE id = $1 RETURNING fence, version, state";
 
@@ -32,12 +35,14 @@ const CLAIM_SCENE: &str =
     "UPDATE scenes SET fence = fence + 1 WHERE digest = sha256($1) RETURNING fence, version, state";
 
 const ADD_BAN: &str = "
-    INSERT INTO bans (key, target, account, until, note) VALUES ($1, $2, (SELECT account FROM characters WHERE key = $3), $4, $5)";
+    INSERT INTO bans (key, target, account, until, note)
+    VALUES ($1, $2, (SELECT account FROM characters WHERE key = $3), $4, $5)";
 
 const LIST_BANS: &str =
     "SELECT key, target, account, until, note FROM bans WHERE until IS NULL OR until > $1 ORDER BY id";
 
 /// `$3` is what the shard has on loan, `$4` is how many more it wants, and `$5` is how many to read.
+/// The bound on `id` keeps a long queue from being read to its end.
 const LEND_TUPLES: &str = "
     WITH found AS (
         SELECT id, value FROM tuples WHERE key = $1 AND (expires IS NULL OR expires > $6)
@@ -46,8 +51,8 @@ const LEND_TUPLES: &str = "
     ), kept AS (
         SELECT unnest($3::bigint[]) AS id UNION ALL (SELECT id FROM found ORDER BY id LIMIT $4)
     ), lent AS (
-        UPDATE tuples SET lease = $2 WHERE key = $1 AND id = ANY (ARRAY(SELECT id FROM kept))
-        AND (lease IS NULL OR lease NOT IN (SELECT id FROM leases))
+        UPDATE tuples SET lease = $2 WHERE key = $1 AND id <= (SELECT max(id) FROM kept)
+        AND id = ANY (ARRAY(SELECT id FROM kept)) AND (lease IS NULL OR lease NOT IN (SELECT id FROM leases))
     ), returned AS (
         UPDATE tuples SET lease = NULL WHERE key = $1 AND lease = $2 AND id NOT IN (SELECT id FROM kept)
     )
@@ -61,7 +66,8 @@ const HOLD: &str = "
         UPDATE holds SET wanted = true
         WHERE digest = ANY (ARRAY(SELECT sha256(key) FROM others WHERE key = ANY ($2))) AND NOT wanted
     ), held AS (
-        INSERT INTO holds (key, lease) SELECT DISTINCT k, $3 FROM unnest($1::bytea[]) k WHERE NOT EXISTS (SELECT FROM others)
+        INSERT INTO holds (key, lease) SELECT DISTINCT k, $3 FROM unnest($1::bytea[]) k
+        WHERE NOT EXISTS (SELECT FROM others)
         ON CONFLICT (digest) DO UPDATE SET lease = $3, wanted = false WHERE holds.lease <> $3
     )
     SELECT * FROM others ORDER BY key";

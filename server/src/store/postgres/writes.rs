@@ -18,12 +18,14 @@ const SAVE_CHARACTERS: &str = "
     WHERE c.id = s.id AND c.fence = s.fence RETURNING c.id, NULL::bytea";
 
 const SAVE_SCENES: &str = "
-    INSERT INTO scenes (key, fence, version, state) SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::bigint[], $4::bytea[])
+    INSERT INTO scenes (key, fence, version, state)
+    SELECT * FROM unnest($1::bytea[], $2::bigint[], $3::bigint[], $4::bytea[])
     ON CONFLICT (digest) DO UPDATE SET version = excluded.version, state = excluded.state
     WHERE scenes.fence = excluded.fence RETURNING NULL::bigint, key";
 
 const DELETE_TAKEN: &str = "
-    DELETE FROM tuples t USING unnest($1::bytea[], $2::bigint[]) taken (key, id) WHERE t.key = taken.key AND t.id = taken.id";
+    DELETE FROM tuples t USING unnest($1::bytea[], $2::bigint[]) taken (key, id)
+    WHERE t.key = taken.key AND t.id = taken.id";
 
 const INSERT_TUPLES: &str = "
     INSERT INTO tuples (key, expires, value) SELECT key, expires, value
