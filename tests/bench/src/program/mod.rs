@@ -5,6 +5,7 @@ mod crowd;
 mod rig;
 mod window;
 
+pub use crate::sys::cpu_share_during;
 pub use cluster::{services_cpu_during, shard_config, wait_for_cluster};
 pub use crowd::crowd;
 pub use rig::Rig;
