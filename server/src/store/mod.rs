@@ -2,7 +2,7 @@
 //!
 //! The hub keeps the order, the retries and the bounds. A database is used by one thread at a time, and may block.
 
-#![cfg_attr(not(feature = "store"), allow(dead_code, reason = "only a database reads queries and makes replies"))]
+#![cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only PostgreSQL reads every kind of query"))]
 
 #[cfg(feature = "store")]
 mod bans;
