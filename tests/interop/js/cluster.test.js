@@ -6,6 +6,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { enter, startShard, until } from "./support.js";
 
 const FIELD = 100_000;
@@ -28,9 +29,12 @@ async function startPair(t) {
 
 /** Asks until the shards have heard of each other. */
 async function cross(player, map) {
-  for (let reply; reply?.type !== "Welcome"; reply = await until(() => player.replies.pop())) {
+  for (const start = Date.now(); ; await sleep(50)) {
     player.replies.length = 0;
     player.client.send({ type: "Travel", map });
+    const reply = await until(() => player.replies[0] ?? player.closed);
+    if (reply.type === "Welcome") return;
+    assert.ok(reply.type === "Refused" && Date.now() - start < 10_000, JSON.stringify(reply));
   }
 }
 
@@ -63,7 +67,10 @@ test("a client follows its session between shards", async (t) => {
   await t.test("and delivers there what it sent before it was closed on the way", async () => {
     const bo = await enter(t, near, "Bo");
     bo.client.send({ type: "Travel", map: 1 });
-    while (bo.client.state !== "moving") await new Promise(setImmediate);
+    // It is on its way for less time than `until` sleeps.
+    const isWaiting = () => bo.client.state === "open" && bo.replies.length === 1;
+    while (isWaiting()) await new Promise(setImmediate);
+    assert.equal(bo.client.state, "moving");
     bo.say("goodbye");
     bo.client.close();
     await until(() => ann.said.at(-1) === "goodbye");
