@@ -21,7 +21,7 @@ const TIMEOUT_WITH_LOSS: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 struct CommonFlags {
-    /// The game, as HOST:PORT, alone or after tcp://, tls://, ws://, wss:// or enet://. For a cluster, one or more shards
+    /// The game, as HOST:PORT, alone or after tcp://, tls://, ws://, wss:// or enet://. Or several shards
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:7000", value_delimiter = ',')]
     connect: Vec<Address>,
     /// The number of bots
@@ -34,7 +34,8 @@ struct CommonFlags {
     /// Print the report as one line of JSON
     #[arg(long)]
     json: bool,
-    /// Seconds allowed for one bot's login, and for the last messages to arrive [default: 10; 40 with --outages; 60 with --loss]
+    /// Seconds allowed for one bot's login, and for the last messages to arrive [default: 10; 40 with --outages; 60
+    /// with --loss]
     #[arg(long, value_name = "S", value_parser = seconds)]
     timeout: Option<Duration>,
     /// The most logins in flight

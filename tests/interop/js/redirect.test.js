@@ -13,7 +13,8 @@ const control = (body) => unhex(digits(2 ** 31 + body.length / 2, 4) + body);
 const utf = (text) => hex(codecs.utf.encode(text));
 
 function redirect(received, ...addresses) {
-  return control(`09${TICKET}${digits(received, 8)}${digits(0x80 + addresses.length, 1)}${addresses.map(utf).join("")}`);
+  const list = digits(0x80 + addresses.length, 1) + addresses.map(utf).join("");
+  return control(`09${TICKET}${digits(received, 8)}${list}`);
 }
 
 function arrive(socket) {

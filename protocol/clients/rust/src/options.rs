@@ -13,7 +13,7 @@ pub struct Options {
     /// Whether to use control frames, which bring resuming, moves between shards, the clock and close reasons. It is on
     /// by default. Turn it off for a server that knows only plain frames.
     pub resume: bool,
-    /// The longest to try to resume, if the shard offers longer: no limit by default. With zero, a drop ends the session.
+    /// The longest to try to resume, if the shard offers longer: no limit by default. With zero, a drop ends it.
     pub grace_max: Duration,
     /// With this much sent and not acknowledged, [`Client::send`](crate::Client::send) waits: 4 MiB by default.
     pub replay_bytes_max: usize,

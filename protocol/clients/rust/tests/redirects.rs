@@ -70,7 +70,7 @@ impl Peer {
     }
 }
 
-/// A client that has sent 1, 2 and 3 to a shard that takes the first, answers 10, and redirects it. `then` plays the rest.
+/// A client that has sent 1, 2 and 3 to a shard that takes the first, answers 10, and redirects it.
 fn redirected(grace_millis: u32, addresses: Vec<String>, play: impl FnOnce(Client), then: impl FnOnce() + Send) {
     let origin = Shard::new();
     thread::scope(|scope| {

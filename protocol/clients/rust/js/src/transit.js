@@ -47,7 +47,8 @@ export class Transit {
    */
   failure(cause) {
     // A browser does not tell a page why its WebSocket was refused.
-    const advice = globalThis.location ? `; that shard's \`ws.origins\` must admit ${location.origin}` : "";
+    const origin = globalThis.location?.origin;
+    const advice = origin ? `; check that it admits pages of ${origin} (\`ws.origins\`)` : "";
     const why = this.url ? `${cause}${advice}` : `it has no ${this.#scheme} address`;
     return `the session could not move to the shard at ${this.url ?? this.#offered.join(", ")}: ${why}`;
   }

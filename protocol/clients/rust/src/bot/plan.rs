@@ -16,7 +16,7 @@ pub struct Plan {
     /// Whether bots that do not resume use control frames all the same, to follow redirects to other shards. `None`
     /// leaves it to [`Scenario::FOLLOWS`](super::Scenario::FOLLOWS).
     pub follow: Option<bool>,
-    /// Whether the scenario should ride out the failure of a shard or its services. See [`expect_outages`](Self::expect_outages).
+    /// Whether the scenario should ride out failures of the server. See [`expect_outages`](Self::expect_outages).
     pub outages: bool,
     /// How each bot connects: as a plain client unless changed. Each connection's impairment has a seed of its own, drawn from the one here.
     pub options: Options,

@@ -18,7 +18,7 @@ pub trait Scenario: Sized + 'static {
     const ABOUT: &'static str;
     /// The names of the scenario's own checks, so that the report lists them when they hold too.
     const CHECKS: &'static [&'static str] = &[];
-    /// Whether its bots follow redirects to other shards unless the plan says otherwise. They are then no plain clients.
+    /// Whether its bots follow redirects to other shards, unless the plan says. That takes control frames.
     const FOLLOWS: bool = false;
 
     /// The scenario's own command-line flags: `()` for none, or a struct that derives [`clap::Args`].
@@ -46,7 +46,7 @@ pub trait Scenario: Sized + 'static {
     fn on_message(&mut self, bot: &mut Self::Bot, message: Self::Message<'_>, cx: &mut Context<'_>);
 
     /// Runs when the bot's session has moved to another shard, between the last message from the old one and the first
-    /// from the new. A login can move too. Forget here what belonged to the old shard, such as a [`Mirror`](crate::Mirror).
+    /// from the new. A login can move too. Forget here what belonged to the old shard, such as its view.
     fn on_moved(&mut self, _bot: &mut Self::Bot, _cx: &mut Context<'_>) {}
 
     /// Runs when the server has closed the connection or gone silent, when a connection cannot be made, and when a

@@ -19,9 +19,11 @@ const FAILED_FOR: Duration = Duration::from_millis(500);
 #[derive(Debug, Default)]
 pub(super) struct Onward(Mutex<HashMap<String, Lookup>>);
 
+type Found = Result<Arc<Route>, String>;
+
 /// A route, or why there is none, once that is known.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Lookup(Arc<OnceLock<(Instant, Result<Arc<Route>, String>)>>);
+pub(crate) struct Lookup(Arc<OnceLock<(Instant, Found)>>);
 
 impl Lookup {
     pub(crate) fn poll(&self) -> Option<Result<Arc<Route>, Error>> {

@@ -1,8 +1,8 @@
 //! A session that outlives its links, on any transport, by the rules of `docs/resume.md`.
 //!
 //! When a link fails or goes silent it dials the same socket address again, with back-off, until the server's grace has
-//! passed. After a redirect it dials the other shard in the same way. It takes every
-//! message that it is given, and its owner bounds that.
+//! passed. After a redirect it dials the other shard in the same way. It takes every message that it is given, and its
+//! owner bounds that.
 
 mod dialogue;
 mod pulse;
