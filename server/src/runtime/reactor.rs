@@ -145,6 +145,9 @@ impl Reactor {
         self.hub.net().enet.transmit();
         if let Some(bus) = &mut self.bus {
             self.hub.poll_outbound().into_iter().for_each(|(to, message)| bus.send(to, message));
+            if let Some((door, shards)) = self.listeners.door.as_ref().zip(self.hub.poll_shard_addresses()) {
+                door.admit_pages_of(shards);
+            }
         }
         self.hub.tasks.drain(..).for_each(|(pool, task)| self.pools[pool as usize].submit(task));
         self.hub.busy += self.started.elapsed() - now;

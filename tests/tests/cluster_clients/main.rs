@@ -15,3 +15,4 @@ mod pair;
 
 mod bots;
 mod following;
+mod pages;

@@ -37,6 +37,8 @@ pub(in crate::hub) struct News {
 #[derive(Default)]
 pub(super) struct Directory {
     pub(super) own_addresses: Vec<String>,
+    /// Those of every shard, until the reactor has taken them.
+    pub(super) all_addresses: Option<Vec<String>>,
     own_runs: Runs,
     /// The others have not been told that its maps have changed.
     has_changed: bool,
@@ -87,6 +89,7 @@ impl Directory {
         for (name, peer) in shards.iter_mut().filter(|(_, peer)| peer.lease.is_none() && peer.report.runs.is_empty()) {
             peer.report.runs = self.shards.remove(name).map(|known| known.report.runs).unwrap_or_default();
         }
+        self.all_addresses = Some(shards.values().flat_map(|peer| peer.report.info.addresses.clone()).collect());
         self.shards = shards;
         std::mem::take(&mut self.has_changed)
     }

@@ -105,6 +105,11 @@ impl<N: Net> Hub<N> {
         self.cluster().directory.own_addresses = addresses;
     }
 
+    /// Where all the shards listen, once after each renewal.
+    pub(crate) fn poll_shard_addresses(&mut self) -> Option<Vec<String>> {
+        self.cluster().directory.all_addresses.take()
+    }
+
     pub(crate) fn poll_outbound(&mut self) -> Vec<(Option<LeaseId>, Vec<u8>)> {
         std::mem::take(&mut self.cluster().outbound)
     }

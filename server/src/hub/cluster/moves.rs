@@ -56,6 +56,10 @@ impl<N: Net> Hub<N> {
         let topics = self.sessions.get(id).expect("a traveller has a session").topics.to_vec();
         let (connection, ending) = self.retire_session(id);
         let is_there = self.links.owner(connection) == Some(Owner::Session(id)) && !self.links.is_dropped(connection);
+        // A client that has said Bye takes its messages for delivered, so it is sent after those that are still held.
+        let is_owed =
+            self.links.follows_redirects(connection) && luggage.as_ref().is_some_and(|it| !it.input().is_empty());
+        let ending = ending.filter(|reason| !(is_owed && *reason == Reason::Disconnected));
         if ending.is_some() || !is_there {
             self.discard((state, luggage));
             return self.links.close(connection, &ending.unwrap_or(Reason::Disconnected));

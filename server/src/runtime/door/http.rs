@@ -3,6 +3,7 @@
 use crate::runtime::is_local_name;
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::{Arc, Mutex, PoisonError};
 use tungstenite::handshake::server::{Request, create_response, write_response};
 use tungstenite::http::{self, Method, StatusCode, Uri, header};
 
@@ -18,6 +19,8 @@ pub(super) struct Site {
     pub(super) files: BTreeMap<String, &'static [u8]>,
     /// In lower case.
     pub(super) origins: Vec<String>,
+    /// Where the shards of its cluster listen. A page that one of them has served follows its player to the others.
+    pub(super) shards: Arc<Mutex<Vec<String>>>,
 }
 
 pub(super) struct Answer {
@@ -62,7 +65,10 @@ impl Site {
         let page = origin.parse::<Uri>().ok().and_then(|uri| uri.into_parts().authority);
         let is_own =
             page.is_some_and(|page| Some(page.as_str()) == host.as_deref() && (exposed || is_local_name(page.host())));
-        is_own || self.origins.iter().any(|allowed| allowed == "*" || allowed == origin)
+        let shards = self.shards.lock().unwrap_or_else(PoisonError::into_inner);
+        is_own
+            || self.origins.iter().any(|allowed| allowed == "*" || allowed == origin)
+            || shards.iter().filter_map(|address| site_of(address)).any(|site| Some(site) == site_of(origin))
     }
 
     fn file(&self, request: &Request) -> Answer {
@@ -85,6 +91,18 @@ impl Site {
             refusal: None,
         }
     }
+}
+
+/// Whether a page's or a WebSocket's URL has TLS, its host and its port. `localhost` counts as its usual address.
+fn site_of(url: &str) -> Option<(bool, String, u16)> {
+    let url: Uri = url.to_lowercase().parse().ok()?;
+    let has_tls = match url.scheme_str()? {
+        "http" | "ws" => false,
+        "https" | "wss" => true,
+        _ => return None,
+    };
+    let host = url.host().map(|host| if host == "localhost" { "127.0.0.1" } else { host })?;
+    Some((has_tls, host.into(), url.port_u16().unwrap_or(if has_tls { 443 } else { 80 })))
 }
 
 const TEXT: &str = "text/plain";

@@ -21,8 +21,8 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 use visitor::Outcome;
 
@@ -39,6 +39,7 @@ pub(super) struct Door {
     arrivals: Option<Sender<Visitor>>,
     waker: Arc<Waker>,
     counts: Arc<Counts>,
+    shards: Arc<Mutex<Vec<String>>>,
 }
 
 #[derive(Default)]
@@ -71,6 +72,7 @@ impl Door {
         let has_tls = !(settings.tls.listen.is_empty() && settings.tls.ws_listen.is_empty());
         let (waker, (arrivals, queue)) =
             (Arc::new(Waker::new(poll.registry(), WAKER)?), crossbeam_channel::unbounded());
+        let shards = Arc::<Mutex<_>>::default();
         let hall = Hall {
             poll,
             visitors: BTreeMap::new(),
@@ -78,7 +80,7 @@ impl Door {
             per_address: HashMap::new(),
             per_address_max: settings.limits.connections_per_address_max,
             timeout: settings.net.handshake_timeout,
-            site: Site { files, origins: settings.ws.origins.clone() },
+            site: Site { files, origins: settings.ws.origins.clone(), shards: shards.clone() },
             identity: has_tls.then(|| Identity::load(config)).transpose()?,
             counts: counts.clone(),
             postbox: postbox.clone(),
@@ -88,7 +90,12 @@ impl Door {
         // Closing a waker withdraws the wake-up that it has just raised, so the thread keeps it too.
         let kept = waker.clone();
         super::spawn("door".into(), move || (hall.run(&queue), kept).0)?;
-        Ok(Self { arrivals: Some(arrivals), waker, counts })
+        Ok(Self { arrivals: Some(arrivals), waker, counts, shards })
+    }
+
+    /// Admits the pages that are served at these addresses, in place of the last such list.
+    pub(super) fn admit_pages_of(&self, shards: Vec<String>) {
+        *self.shards.lock().unwrap_or_else(PoisonError::into_inner) = shards;
     }
 
     pub(super) fn is_full(&self) -> bool {
