@@ -100,6 +100,7 @@ impl<N: Net> Hub<N> {
         }
         let travellers: Audience = output.departures.iter().flat_map(|(_, party)| party).map(|it| it.id).collect();
         if !output.departures.is_empty() {
+            self.settle_topics(output);
             let letters = self.take_letters(key, &travellers);
             output.departures.drain(..).for_each(|(journey, party)| self.forward(journey, party));
             letters.into_iter().for_each(|letter| self.redirect(letter));
@@ -107,6 +108,17 @@ impl<N: Net> Hub<N> {
         output.blamed.iter().for_each(|&player| self.blame(player));
         output.commands.drain(..).for_each(|command| self.obey(command));
         output.ended.iter().map(|ended| ended.id).chain(travellers).for_each(|player| self.release_if_done(player));
+    }
+
+    /// Those who leave the shard take their topics along, so what this turn did to those cannot wait for its place.
+    fn settle_topics(&mut self, Output { departures, commands, .. }: &mut Output) {
+        let abroad = departures.iter().filter(|(journey, _)| journey.abroad.is_some());
+        let emigrants: Audience = abroad.flat_map(|(_, party)| party).map(|it| it.id).collect();
+        let is_theirs = |command: &mut Command| match command {
+            Command::Subscribe(player, _) | Command::Unsubscribe(player, _) => emigrants.contains(player),
+            _ => false,
+        };
+        commands.extract_if(.., is_theirs).for_each(|command| self.obey(command));
     }
 
     fn obey(&mut self, command: Command) {
