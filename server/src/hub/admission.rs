@@ -19,6 +19,8 @@ const TELL_EVERY: Duration = Duration::from_secs(3);
 pub(super) struct Admission {
     /// Logins that have taken over from a session, whose seat is kept for them.
     pub(super) seated: FxHashSet<ConnectionId>,
+    /// How many seats are kept for parties on other shards.
+    pub(super) expected: usize,
     /// Each with the place that it was last told. Some may have gone.
     queue: VecDeque<(ConnectionId, usize)>,
     pub(super) tell_at: Option<Duration>,
@@ -27,7 +29,7 @@ pub(super) struct Admission {
 
 impl Admission {
     pub(super) fn new(word: fn(usize) -> Vec<u8>) -> Self {
-        Self { seated: FxHashSet::default(), queue: VecDeque::new(), tell_at: None, word }
+        Self { seated: FxHashSet::default(), expected: 0, queue: VecDeque::new(), tell_at: None, word }
     }
 
     pub(super) fn take_queue(&mut self) -> Vec<ConnectionId> {
@@ -67,7 +69,8 @@ impl<N: Net> Hub<N> {
     }
 
     pub(super) fn free_seats(&self) -> usize {
-        self.settings.limits.seats().saturating_sub(self.sessions.len() + self.admission.seated.len())
+        let kept = self.admission.seated.len() + self.admission.expected;
+        self.settings.limits.seats().saturating_sub(self.sessions.len() + kept)
     }
 
     pub(super) fn serve_queue(&mut self) {

@@ -16,8 +16,10 @@ const SEATS_KEPT_FOR: Duration = Duration::from_secs(10);
 pub(super) struct Visit {
     caller: Caller,
     pub(super) expires: Duration,
-    /// Once it is admitted: the map, and how many seats are still kept.
-    seats: Option<(MapKey, usize)>,
+    /// How many of its members have yet to come.
+    seats: usize,
+    /// Once it is admitted, this keeps those seats too.
+    map: Option<MapKey>,
 }
 
 impl<N: Net> Hub<N> {
@@ -63,7 +65,8 @@ impl<N: Net> Hub<N> {
             () if size as usize > self.free_seats() || self.admission.queued() > 0 => TravelError::Full,
             () => {
                 let (expires, visit) = (self.now() + SEATS_KEPT_FOR, self.cluster().next_serial());
-                self.cluster().visits.insert(visit, Visit { caller, expires, seats: None });
+                self.cluster().visits.insert(visit, Visit { caller, expires, seats: size as usize, map: None });
+                self.admission.expected += size as usize;
                 return self.apply_here(Journey::from_abroad(visit, from, size, pass), to);
             }
         };
@@ -78,31 +81,40 @@ impl<N: Net> Hub<N> {
         verdict: Result<(), TravelError>,
     ) -> bool {
         let cluster = self.cluster();
-        let Some(Visit { caller, expires, .. }) = cluster.visits.remove(&visit) else { return false };
-        let verdict = verdict.and_then(|()| journey.seats_on.ok_or(TravelError::NoAnswer));
-        let seats = verdict.as_ref().ok().map(|&(handle, _)| (handle.into(), journey.party.len()));
-        cluster.visits.extend(seats.map(|_| (visit, Visit { caller, expires, seats })));
+        let Some(Visit { caller, map, .. }) = cluster.visits.get_mut(&visit) else { return false };
+        let (caller, verdict) = (*caller, verdict.and_then(|()| journey.seats_on.ok_or(TravelError::NoAnswer)));
+        *map = verdict.as_ref().ok().map(|&(handle, _)| handle.into());
+        let is_admitted = verdict.is_ok();
         cluster.send(Some(caller.0), &Message::Verdict(caller.1, verdict.map(|(_, map)| (map, visit))));
-        seats.is_some()
+        if !is_admitted {
+            self.give_up_seats(visit, usize::MAX);
+        }
+        is_admitted
     }
 
     /// Frees one seat of a visit, for a member who has come. Tells whether there was one.
     pub(in crate::hub) fn take_seat(&mut self, visit: u64) -> bool {
-        let visits = &mut self.cluster().visits;
-        let Some((key, left)) = visits.get_mut(&visit).and_then(|it| it.seats.as_mut()) else { return false };
-        let key = *key;
-        *left -= 1;
-        if *left == 0 {
-            visits.remove(&visit);
-        }
-        self.maps.unreserve(key, 1, self.links.now);
-        true
+        self.give_up_seats(visit, 1) > 0
     }
 
     pub(super) fn expire_visits(&mut self) {
         let now = self.now();
-        while let Some(visit) = self.cluster().visits.first_entry().filter(|it| it.get().expires <= now) {
-            visit.remove().seats.into_iter().for_each(|(key, seats)| self.maps.unreserve(key, seats, now));
+        while let Some((&visit, _)) = self.cluster().visits.first_key_value().filter(|it| it.1.expires <= now) {
+            self.give_up_seats(visit, usize::MAX);
         }
+    }
+
+    /// Frees up to `most` seats, and tells how many. A visit ends with its last.
+    fn give_up_seats(&mut self, visit: u64, most: usize) -> usize {
+        let (now, visits) = (self.now(), &mut self.cluster().visits);
+        let Some(Visit { seats, map, .. }) = visits.get_mut(&visit) else { return 0 };
+        let (freed, map) = (most.min(*seats), *map);
+        *seats -= freed;
+        if *seats == 0 {
+            visits.remove(&visit);
+        }
+        self.admission.expected -= freed;
+        map.into_iter().for_each(|key| self.maps.unreserve(key, freed, now));
+        freed
     }
 }
