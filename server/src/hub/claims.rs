@@ -47,11 +47,12 @@ impl<N: Net> Hub<N> {
         } else if let Verdict::Close { .. } | Verdict::Failed { .. } = **verdict {
             wanted.clear();
         }
+        let has_ticket = matches!(&**verdict, Verdict::Continue(_, wait) if wait.redeems());
         // Before the claims are taken, so that a login which cannot enter ends nobody's session.
         let all = [&attempt.claims[..], wanted];
         if all.iter().any(|claims| self.bans.covers(self.links.address(id), claims, self.started + self.links.now)) {
             return self.abandon_login(id, &Reason::Banned);
-        } else if self.draining && matches!(attempt.passage, Passage::None) {
+        } else if self.draining && matches!(attempt.passage, Passage::None) && !has_ticket {
             return self.abandon_login(id, &Reason::Shutdown);
         }
         wanted.retain(|claim| !attempt.claims.contains(claim));

@@ -205,6 +205,10 @@ impl<N: Net> Hub<N> {
                 self.logins.set_stage(id, Stage::Reading(exchange));
                 self.read_login(id);
             }
+            _ if wait.redeems() && self.cluster.is_none() => {
+                self.discard(exchange);
+                self.abandon_login(id, &Reason::BadTicket);
+            }
             _ if !self.journal.exists() => {
                 self.discard(exchange);
                 let cause = "the game has no store; add one with `Game::with_store`".into();

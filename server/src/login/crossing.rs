@@ -1,6 +1,6 @@
 //! Packs a player into a ticket for another shard, and unpacks it there. Both run game code, so both are login steps.
 
-use super::{Claim, Decision, Effects, Exchange, LoginContext, Step, Verdict, erase};
+use super::{Claim, Decision, Effects, Exchange, LoginContext, Step, Verdict, Wait, erase};
 use crate::protocol::control::Token;
 use crate::store::shared::SharedQuery;
 use crate::store::{Query, Reply};
@@ -69,6 +69,13 @@ impl Crossing {
     }
 }
 
+impl Wait {
+    /// Whether it is for the body of a ticket.
+    pub(crate) fn redeems(&self) -> bool {
+        matches!(self, Self::Store(query) if matches!(**query, Query::Shared(SharedQuery::Redeem(_))))
+    }
+}
+
 fn leave<P: Player + Serialize + DeserializeOwned>(emigrant: Emigrant) -> Exchange {
     Box::new(move |call, _| {
         let verdict = match contain(|| pack::<P>(emigrant, call.services.store.save_bytes_max)) {
@@ -105,9 +112,7 @@ impl<P: Player + Serialize + DeserializeOwned> Step<P> {
     pub fn ticket(ticket: &str) -> Self {
         let mut token = Token::default();
         match hex::decode_to_slice(ticket, &mut token.0) {
-            Ok(()) => Self::then(move |login| {
-                Ok(if login.call.services.shard.is_some() { Self::redeem(token) } else { Self::bad_ticket() })
-            }),
+            Ok(()) => Self::redeem(token),
             Err(_) => Self::bad_ticket(),
         }
     }

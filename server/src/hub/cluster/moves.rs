@@ -4,7 +4,7 @@
 //! gets that only once it is in the database, behind the save and with the release.
 
 use crate::hub::Hub;
-use crate::hub::logins::Stage;
+use crate::hub::logins::{Attempt, Stage};
 use crate::hub::maps::MapKey;
 use crate::link::{ConnectionId, Net, Owner};
 use crate::login::{Baggage, Departure, Emigrant, Entry};
@@ -139,7 +139,7 @@ impl<N: Net> Hub<N> {
         rivals.into_iter().for_each(|id| self.contend(id, false));
     }
 
-    /// Asks some of the players of a draining shard to go to the others. Tells whether any could.
+    /// Asks some of the players of a draining shard to go to the others. Tells whether any could, or is on the move.
     pub(crate) fn send_players_away(&mut self, plain_too: bool) -> bool {
         if self.cluster.as_ref().is_none_or(|cluster| !cluster.stats.connected) || !self.may_play() {
             return false;
@@ -157,6 +157,7 @@ impl<N: Net> Hub<N> {
         for &(player, map) in &moves {
             self.redirect(Letter { to: Some(player), body: Body::Relocate(map), asker: None });
         }
-        !moves.is_empty() || self.logins.attempts.values().any(|it| matches!(it.passage, Passage::Outbound))
+        let is_moving = |it: &Attempt| !matches!(it.passage, Passage::None);
+        !moves.is_empty() || self.admission.expected > 0 || self.logins.attempts.values().any(is_moving)
     }
 }
