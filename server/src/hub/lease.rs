@@ -44,6 +44,8 @@ pub(super) struct Tenure {
     renew_at: Duration,
     /// Since when it has had no trouble.
     steady_since: Duration,
+    /// The latest renewal has failed.
+    is_failing: bool,
     /// The log has said that it has run out.
     has_run_out: bool,
     /// Turns that ended without it. Their output waits.
@@ -83,6 +85,11 @@ impl<N: Net> Hub<N> {
         self.tenure.as_ref().is_none_or(|tenure| self.now() < tenure.valid_until)
     }
 
+    /// A shard that has nothing to save learns of an outage only from its renewals.
+    pub(super) fn is_store_away(&self) -> bool {
+        self.journal.is_failing() || self.tenure.as_ref().is_some_and(|tenure| tenure.is_failing)
+    }
+
     pub(super) fn hurry_renewal(&mut self) {
         self.tenure.iter_mut().for_each(|it| it.renew_at = it.renew_at.min(it.asked_at + HURRIED_EVERY));
     }
@@ -119,7 +126,7 @@ impl<N: Net> Hub<N> {
     pub(super) fn finish_renewal(&mut self, Renewed { keeper, outcome }: Renewed) {
         let (now, tenure) = (self.now(), self.tenure.as_mut().expect("only a shard with a lease renews it"));
         let period = tenure.length / RENEWALS_PER_LEASE;
-        tenure.keeper = Some(keeper);
+        (tenure.keeper, tenure.is_failing) = (Some(keeper), outcome.is_err());
         match outcome {
             _ if tenure.lost.is_some() => {}
             Ok(news) => {

@@ -53,7 +53,7 @@ impl<N: Net> Hub<N> {
         match self.cluster.as_ref().and_then(|cluster| cluster.directory.find(&to.shard)) {
             _ if self.stopping => Err(TravelError::Closing),
             _ if journey.party.iter().any(is_dropped) => Err(TravelError::PartyBroken),
-            Some(_) if !self.journal.is_failing() => Ok(()),
+            Some(_) if !self.is_store_away() => Ok(()),
             _ => Err(TravelError::NoAnswer),
         }
     }
