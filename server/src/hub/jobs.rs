@@ -56,9 +56,10 @@ impl<N: Net> Hub<N> {
         self.answer_job(job.asker, Err(refusal.into()));
     }
 
-    /// Hands waiting jobs to the threads that are free.
+    /// Hands waiting jobs to the threads that are free. Without the lease they wait: one may save what is by now another's.
     pub(super) fn start_jobs(&mut self) {
         while self.jobs.running < self.settings.jobs.threads
+            && self.may_play()
             && let Some(Job { work, asker, sponsor }) = self.jobs.queue.pop_front()
         {
             self.jobs.running += 1;

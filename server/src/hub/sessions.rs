@@ -229,7 +229,7 @@ impl<N: Net> Hub<N> {
         }
         let (now, patience) = (self.now(), self.settings.net.idle_timeout);
         let slot = &self.maps.slots[session.map];
-        let stuck = slot.tick.is_none() && now - slot.timing.started >= patience;
+        let stuck = slot.tick.is_none() && now - slot.timing.started >= patience && self.may_play();
         self.sessions.mark_readable(player, &mut self.maps);
         let peeked = self.links.peek(connection).filter(|_| !self.links.is_dropped(connection));
         let silence = self.links.silence_allowed(connection);
