@@ -56,11 +56,14 @@ impl<N: Net> Hub<N> {
             return self.abandon_login(id, &Reason::Shutdown);
         }
         wanted.retain(|claim| !attempt.claims.contains(claim));
+        let needs_hold = self.cluster.is_some() && !wanted.is_empty();
+        if needs_hold && self.journal.refuses_logins() {
+            return self.abandon_login(id, &Reason::StoreDown);
+        }
         // Whoever holds the character holds its name too, and is taken over before the name is looked at.
         let conflicts = wanted.iter().filter_map(|claim| self.claims.held.get_key_value(claim));
         let Some((claim, &holder)) = conflicts.min_by_key(|(claim, _)| matches!(claim, Claim::Name(_))) else {
             self.claims.held.extend(wanted.iter().map(|claim| (claim.clone(), Holder::Login(id))));
-            let needs_hold = self.cluster.is_some() && !wanted.is_empty();
             attempt.claims.reserve_exact(wanted.len());
             attempt.claims.append(wanted);
             let Stage::Contending(_, verdict) = std::mem::replace(&mut attempt.stage, Stage::New) else { return };

@@ -6,7 +6,7 @@ use crate::hub::Hub;
 use crate::hub::claims::Holder;
 use crate::hub::journal::Asker;
 use crate::hub::logins::Stage;
-use crate::link::{ConnectionId, Net};
+use crate::link::{ConnectionId, Net, Owner};
 use crate::login::{Claim, Verdict};
 use crate::store::Query;
 use crate::store::shared::{Holding, SharedQuery};
@@ -75,6 +75,11 @@ impl<N: Net> Hub<N> {
     }
 
     pub(in crate::hub) fn handle_hold(&mut self, id: ConnectionId, mut hold: Box<Hold>, others: &[Holding]) {
+        // It may have been evicted in this very turn.
+        if self.links.owner(id) != Some(Owner::Login) {
+            self.discard(hold);
+            return self.forget_login(id);
+        }
         let strongest = others.iter().max_by_key(|holding| contested(&holding.key).is_some());
         let Some(Holding { key, lease, shard }) = strongest else { return self.follow(id, hold.verdict) };
         let (is_name, takes_over) = (contested(key).is_none(), self.logins.attempts[&id].passage.takes_over());
