@@ -212,7 +212,9 @@ impl<N: Net> Hub<N> {
             let hold = || Query::Shared(SharedQuery::Hold { keys: vec![scene_key(&id)], take_over: Vec::new() });
             journal.ask(Asker::Map(key), if self.cluster.is_some() { hold() } else { Query::Claim(id) });
         }
-        if journal.database.is_some() && journal.current.is_none() {
+        // Of two looks at one key in a batch, the second could give back the tuple that the first is about to serve.
+        let has_looks = || journal.next.queries.iter().any(|query| matches!(query.0, Asker::Desk(..)));
+        if journal.database.is_some() && journal.current.is_none() && !(journal.failure.is_some() && has_looks()) {
             self.desks.poll_looks(|asker, query| journal.ask(asker, query));
         }
         journal.next_wake().filter(|&due| due <= now)?;
