@@ -8,7 +8,8 @@ use mapbound::Redirect;
 use mapbound::prelude::*;
 use mapbound::protocol::decode;
 use serde::{Deserialize, Serialize};
-use std::net::SocketAddr;
+use std::io::Read;
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::time::Duration;
 
 pub const SETTINGS: [&str; 4] = ["maps.1.shard=a", "maps.2.shard=b", "maps.3.shard=b", "maps.3.players_max=1"];
@@ -72,6 +73,11 @@ impl Player for Nomad {
         Ok(())
     }
 
+    fn on_leave(&mut self, cx: &mut PlayerContext<Self>, _: &Leave) -> Result {
+        cx.leave("campfire");
+        Ok(())
+    }
+
     fn on_message(&mut self, cx: &mut PlayerContext<Self>, line: String) -> Result {
         let text = |tuple: Result<Tuple, TupleError>| {
             Tell(tuple.map_or_else(|it| format!("{it:?}"), |it| it.decode().unwrap()))
@@ -83,6 +89,12 @@ impl Player for Nomad {
             ["note", note] => (self.note, self.local) = (note.into(), note.into()),
             ["show"] => cx.reply(format!("{:?} {:?} {:?}", self.note, self.local, self.logins.as_ref().map(|it| it.0))),
             ["echo", text] => cx.reply(text),
+            ["wait", gate] => Gate::wait_at(gate.parse()?)?,
+            ["work", gate] => {
+                let gate = gate.parse()?;
+                cx.spawn(move || Gate::wait_at(gate));
+            }
+            ["count"] => self.logins.iter_mut().for_each(|logins| logins.0 += 100),
             ["visits"] => {
                 let visits = cx.scene::<Vault>().map(|vault| vault.0.0);
                 cx.reply(format!("{visits:?}"));
@@ -155,6 +167,30 @@ impl Scene for Vault {
     fn on_enter(&mut self, _: &mut SceneContext<Self>, _: &mut Players<Nomad>, _: PlayerId) -> Result {
         self.0.0 += 1;
         Ok(())
+    }
+}
+
+/// Holds up the hooks and the jobs that are told to wait at it.
+pub struct Gate(TcpListener);
+
+impl Gate {
+    pub fn new() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        Self(listener)
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.0.local_addr().unwrap()
+    }
+
+    /// One that has come. It goes on when this is dropped.
+    pub fn poll(&self) -> Option<TcpStream> {
+        self.0.accept().ok().map(|(waiter, _)| waiter)
+    }
+
+    fn wait_at(address: SocketAddr) -> Result {
+        Ok(TcpStream::connect(address)?.read_to_end(&mut Vec::new()).map(drop)?)
     }
 }
 

@@ -1,9 +1,10 @@
 //! What goes on while one of the services is down.
 
-use crate::nomad::Visitor;
+use crate::nomad::{Gate, Visitor};
 use crate::support::*;
-use crate::world::{World, await_cluster};
+use crate::world::{World, await_cluster, let_run};
 use mapbound_tests::Service;
+use std::time::Duration;
 
 #[test]
 #[ignore = "needs PostgreSQL and NATS"]
@@ -49,11 +50,11 @@ fn without_postgres_play_goes_on_until_the_lease_runs_out_and_then_waits_and_los
     }
     assert!(echoes > 0);
     await_cluster(&a, "the lease to run out", |it| it.lease_left.is_zero());
-    let (stood_at, ticks) = (a.stats().uptime, || a.stats().maps[&1.into()].ticks);
+    let ticks = || a.stats().maps[&1.into()].ticks;
     let before = ticks();
     ann.say("echo later");
     // By then both leases have expired in the database too.
-    a.await_stats("some time to pass", |it| (it.uptime - stood_at).as_secs() >= 2);
+    let_run(&a, Duration::from_secs(2));
     assert_eq!(ticks(), before);
     assert!(a.0.operator().readiness().is_err());
 
@@ -65,4 +66,38 @@ fn without_postgres_play_goes_on_until_the_lease_runs_out_and_then_waits_and_los
     wait_for("the other shard to be ready", || b.0.operator().readiness().ok());
     ann.say("go 2").follow("b").expect("in 2").say("poll chest").expect("ring");
     assert_eq!(b.stats().players, 2);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
+fn without_postgres_a_shard_that_has_nothing_to_save_refuses_moves_too() {
+    let world = World::new();
+    let (a, _b) = world.pair(&[]);
+    let mut ann = Visitor::enter(&a, "guest ann 1");
+    world.0.crash(Service::Postgres);
+    await_cluster(&a, "a renewal to have failed", |it| it.lease_left.as_secs() < 6);
+    ann.say("go 2, echo here").expect("NoAnswer, here");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
+fn once_the_lease_has_run_out_no_turn_is_flushed_and_no_job_starts() {
+    let (world, gate) = (World::new(), Gate::new());
+    let a = world.nomads("a", &["store.lease=3s", "jobs.threads=1"]);
+    let (mut ann, at) = (Visitor::enter(&a, "guest ann 1"), gate.address());
+    ann.say(&format!("work {at}, work {at}"));
+    let job = wait_for("the first job", || gate.poll());
+    ann.say(&format!("wait {at}, echo late"));
+    let hook = wait_for("the hook", || gate.poll());
+    world.0.crash(Service::Postgres);
+    await_cluster(&a, "the lease to run out", |it| it.lease_left.is_zero());
+
+    let sent = a.stats().bytes_out;
+    drop((job, hook));
+    let_run(&a, Duration::from_millis(500));
+    assert_eq!(a.stats().bytes_out, sent);
+    assert!(gate.poll().is_none(), "the second job has started");
+    world.0.start_again(Service::Postgres);
+    ann.expect("late");
+    wait_for("the second job", || gate.poll());
 }

@@ -1,11 +1,12 @@
 //! A character is played in one place, whatever becomes of the shard that has it.
 
-use crate::nomad::Visitor;
+use crate::nomad::{Gate, Visitor};
 use crate::support::*;
-use crate::world::World;
+use crate::world::{World, let_run};
 use mapbound::Reason;
 use mapbound::protocol::{Rest, decode};
 use mapbound_cli::messages::{Reply, Request};
+use std::time::Duration;
 
 fn knock(shard: &impl Listening, map: i32, name: &str) -> Peer {
     let mut peer = shard.connect();
@@ -46,6 +47,22 @@ fn of_logins_that_race_on_two_shards_one_remains() {
     let mut fates: Vec<_> = alive.collect();
     fates.sort();
     assert_eq!(fates, [vec!["alive"], vec!["taken_over"; 9]].concat());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
+fn a_takeover_waits_for_the_last_save_however_slow_its_map() {
+    let (world, gate) = (World::new(), Gate::new());
+    let (a, b) = world.pair(&[]);
+    let mut first = Visitor::enter(&a, "member ann 1");
+    first.say(&format!("count, wait {}", gate.address()));
+    let hook = wait_for("the hook", || gate.poll());
+    let mut second = Visitor::new(b.address(), "member ann 2");
+    first.expect("taken_over");
+    let_run(&b, Duration::from_millis(500));
+    assert_eq!(b.stats().players, 0);
+    drop(hook);
+    second.expect("in 2").say("show").expect(r#""" "" Some(102)"#);
 }
 
 /// With the default lease. A login waits for 30 s, and this client for 20.

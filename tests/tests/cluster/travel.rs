@@ -127,3 +127,40 @@ fn a_drain_sends_players_to_the_same_map_or_to_one_like_it() {
     bob.say("go 1").expect("NoAnswer");
     Visitor::new(b.address(), "guest dan 1").expect("map_stuck");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
+fn a_topic_that_is_left_on_the_way_out_does_not_cross() {
+    let world = World::new();
+    let (a, _b) = world.pair(&[]);
+    let mut ann = Visitor::enter(&a, "guest ann 1");
+    ann.say("join campfire, join news, go 2").follow("b").expect("in 2");
+    ann.say("publish campfire song, publish news rain").expect("rain");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
+fn a_seat_that_is_kept_on_a_map_is_kept_on_its_shard_too() {
+    let world = World::new();
+    let (a, b) = world.pair(&["limits.players_max=2"]);
+    let _resident = Visitor::enter(&b, "guest cat 2");
+    let (mut ann, mut bob) = (Visitor::enter(&a, "guest ann 1"), Visitor::enter(&a, "guest bob 1"));
+    ann.say("go 3").expect(r#"Refused("pass?")"#);
+    let (address, ticket) = ann.say("go 2").await_ticket("b");
+    bob.say("go 2").expect("Full");
+    Visitor::new(address, &ticket).expect("in 2").say("go 1").follow("a").expect("in 1");
+    bob.say("go 2").follow("b").expect("in 2");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
+fn a_drain_waits_for_a_traveller_that_was_admitted_before_it_and_sends_it_on() {
+    let world = World::new();
+    let (a, b) = world.pair(&[]);
+    let (address, ticket) = Visitor::enter(&a, "guest ann 1").say("note tent, go 2").await_ticket("b");
+    b.0.operator().drain(Duration::ZERO).unwrap();
+    Visitor::new(b.address(), "guest bob 2").expect("shutdown");
+    let mut ann = Visitor::new(address, &ticket);
+    ann.expect("in 2").follow("a").expect("in 0").say("show").expect(r#""tent" "" None"#);
+    b.0.wait().unwrap();
+}

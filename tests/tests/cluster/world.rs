@@ -4,6 +4,7 @@ use crate::nomad;
 use crate::support::*;
 use mapbound::ClusterStats;
 use mapbound_tests::Services;
+use std::time::Duration;
 
 pub struct World(pub Services);
 
@@ -48,4 +49,10 @@ impl World {
 #[track_caller]
 pub fn await_cluster(shard: &Server, what: &str, holds: impl Fn(&ClusterStats) -> bool) -> ClusterStats {
     wait_for(what, || shard.stats().cluster.filter(&holds))
+}
+
+/// For a test that something does not happen.
+pub fn let_run(shard: &Server, time: Duration) {
+    let until = shard.stats().uptime + time;
+    shard.await_stats("some time to pass", |it| it.uptime >= until);
 }
