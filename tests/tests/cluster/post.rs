@@ -1,6 +1,7 @@
 //! Messages and tuples that cross.
 
-use crate::nomad::Visitor;
+use crate::nomad::{Gate, Visitor};
+use crate::support::wait_for;
 use crate::world::{World, await_cluster};
 use mapbound::{Ban, Banned, Name};
 
@@ -62,6 +63,21 @@ fn a_durable_tuple_is_taken_once_by_whichever_shard_asks() {
     let mut taken: Vec<u32> = answers.filter(|it| it != "TimedOut").map(|it| it.parse().unwrap()).collect();
     taken.sort_unstable();
     assert_eq!(taken, (0..40).collect::<Vec<_>>());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
+fn a_tuple_stays_on_loan_to_a_slow_map_whoever_else_looks() {
+    let (world, gate) = (World::new(), Gate::new());
+    let (a, b) = world.pair(&[]);
+    let (mut ann, mut bob) = (Visitor::enter(&a, "guest ann 1"), Visitor::enter(&b, "guest bob 2"));
+    let mut cat = Visitor::enter(&a, "guest cat 0");
+    ann.say("take box, poll box").expect("TimedOut").say(&format!("wait {}", gate.address()));
+    let hook = wait_for("the hook", || gate.poll());
+    cat.say("out box gift").expect("stored").say("read box").expect("TimedOut");
+    bob.say("poll box").expect("TimedOut");
+    drop(hook);
+    ann.expect("gift");
 }
 
 #[test]
