@@ -121,6 +121,7 @@ impl Reason {
         Self::OutOfMemory,
         Self::ShutOut,
         Self::Banned,
+        Self::BadTicket,
         Self::Shutdown,
     ];
 

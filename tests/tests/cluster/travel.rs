@@ -1,6 +1,6 @@
 //! Players who cross from shard to shard.
 
-use crate::nomad::Visitor;
+use crate::nomad::{self, Visitor};
 use crate::support::*;
 use crate::world::{World, await_cluster};
 use std::time::Duration;
@@ -163,4 +163,10 @@ fn a_drain_waits_for_a_traveller_that_was_admitted_before_it_and_sends_it_on() {
     let mut ann = Visitor::new(address, &ticket);
     ann.expect("in 2").follow("a").expect("in 0").say("show").expect(r#""tent" "" None"#);
     b.0.wait().unwrap();
+}
+
+#[test]
+fn a_shard_that_is_alone_takes_no_ticket() {
+    let alone = Server::start(nomad::game().with_store(), &quick(&[]));
+    Visitor::new(alone.address(), &format!("ticket {}", "0".repeat(48))).expect("bad_ticket");
 }
