@@ -107,11 +107,11 @@ impl Journal {
         self.next.writes.released.insert(key);
     }
 
-    pub(super) fn issue(&mut self, id: ConnectionId, ticket: Token, body: Vec<u8>, now: Duration) {
+    pub(super) fn issue(&mut self, id: ConnectionId, ticket: Token, body: Vec<u8>, key: Option<String>, now: Duration) {
         self.next.since.get_or_insert(now);
         self.next.bytes += WRITE_BYTES + body.len();
         self.next.emigrants.push(id);
-        self.next.writes.tickets.push((ticket, body));
+        self.next.writes.tickets.push((ticket, body, key));
     }
 
     /// Whether a batch has failed, and is being tried again.

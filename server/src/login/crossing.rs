@@ -44,6 +44,8 @@ pub(crate) struct Baggage {
 pub(crate) struct Departure {
     pub(crate) ticket: Token,
     pub(crate) body: Vec<u8>,
+    /// A character that the game keeps itself. No fencing number would show that it has been played since.
+    pub(crate) unfenced: Option<Claim>,
     /// What a login has changed, which no map has committed.
     pub(crate) save: Option<(Record, Snapshot)>,
     pub(crate) addresses: Vec<String>,
@@ -97,13 +99,14 @@ fn pack<P: Player + Serialize + DeserializeOwned>(emigrant: Emigrant, save_bytes
         RecordId::Character(id, name) => Some((id, name, record.fence)),
         RecordId::Scene(_) => None,
     });
+    let unfenced = claims.iter().find(|claim| character.is_none() && matches!(claim, Claim::Character(_))).cloned();
     let mut ticket = Token::default();
     getrandom::fill(&mut ticket.0).expect("the system has a source of secure random numbers");
     let to = Redirect { shard: &shard, addresses: &addresses, ticket: &hex::encode(ticket.0) };
     let worded = Farewell::collect(|out| P::redirect(&to, out));
     let papers = Papers { shard, place, claims, character, baggage: Baggage { visit, ..baggage }, player };
     let body = Snapshot::encode(0, &papers, 2 * save_bytes_max).context("the player cannot go to another shard")?;
-    Ok(Departure { ticket, body: body.bytes.into(), save, addresses, worded })
+    Ok(Departure { ticket, body: body.bytes.into(), unfenced, save, addresses, worded })
 }
 
 impl<P: Player + Serialize + DeserializeOwned> Step<P> {
@@ -124,6 +127,9 @@ impl<P: Player + Serialize + DeserializeOwned> Step<P> {
     fn redeem(ticket: Token) -> Self {
         Self::ask(Query::Shared(SharedQuery::Redeem(ticket)), |login, reply| {
             let Reply::Ticket(Some(body)) = reply else { return Ok(Self::bad_ticket()) };
+            if body.is_empty() {
+                return Ok(Self(Decision::Close(Reason::TakenOver)));
+            }
             let papers = Snapshot { version: 0, bytes: body.into() }.decode();
             Ok(Self::unpack(login, papers.context("a player from another shard cannot be read")?))
         })

@@ -58,8 +58,8 @@ pub(crate) struct Writes {
     pub(crate) taken: Vec<(Arc<str>, i64)>,
     /// In a cluster: the keys that this shard no longer holds, if it did.
     pub(crate) released: BTreeSet<String>,
-    /// In a cluster: new tickets, each with its body.
-    pub(crate) tickets: Vec<(Token, Vec<u8>)>,
+    /// In a cluster: new tickets, each with its body. A takeover of the key that one names empties its body.
+    pub(crate) tickets: Vec<(Token, Vec<u8>, Option<String>)>,
 }
 
 #[derive(Clone)]

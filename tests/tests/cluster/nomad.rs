@@ -47,6 +47,10 @@ fn login(cx: &mut LoginContext) -> Result<Step<Nomad>> {
             let to = place(to);
             Step::guest(&Name::new(name)?, |_| Ok(Step::enter(to, Nomad::default())))
         }
+        ["own", character, to] => {
+            cx.claim_character(mapbound::CharacterId(character.parse()?));
+            Step::enter(place(to), Nomad::default())
+        }
         ["member", name, to] => {
             let (name, to) = (Name::new(name)?, place(to));
             Step::password_or_register(&name.clone(), "sesame", move |_, account| {

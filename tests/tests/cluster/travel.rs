@@ -56,6 +56,17 @@ fn a_login_since_the_departure_beats_the_ticket() {
 
 #[test]
 #[ignore = "needs PostgreSQL and NATS"]
+fn a_login_beats_the_ticket_of_a_character_that_the_game_keeps_itself() {
+    let world = World::new();
+    let (a, b) = world.pair(&[]);
+    let (_, stale) = Visitor::enter(&a, "own 7 1").say("note rich, go 2").await_ticket("b");
+    let (_, fresh) = Visitor::enter(&a, "own 7 1").say("note poor, go 2").await_ticket("b");
+    Visitor::new(b.address(), &stale).expect("taken_over");
+    Visitor::new(b.address(), &fresh).expect("in 2").say("show").expect(r#""poor" "" None"#);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
 fn a_login_is_sent_on_with_what_it_changed() {
     let world = World::new();
     let (a, _b) = world.pair(&[]);

@@ -96,7 +96,8 @@ impl<N: Net> Hub<N> {
             ..Default::default()
         });
         self.release(&claims);
-        self.journal.issue(id, departure.ticket, std::mem::take(&mut departure.body), self.links.now);
+        let key = departure.unfenced.as_ref().map(super::holds::key);
+        self.journal.issue(id, departure.ticket, std::mem::take(&mut departure.body), key, self.links.now);
         self.logins.set_stage(id, Stage::Ticketed(departure));
     }
 

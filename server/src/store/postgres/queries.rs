@@ -60,6 +60,8 @@ const HOLD: &str = "
     ), asked AS (
         UPDATE holds SET wanted = true
         WHERE digest = ANY (ARRAY(SELECT sha256(key) FROM others WHERE key = ANY ($2))) AND NOT wanted
+    ), voided AS (
+        UPDATE tickets SET body = '' WHERE key = ANY ($2) AND NOT EXISTS (SELECT FROM others)
     ), held AS (
         INSERT INTO holds (key, lease) SELECT DISTINCT k, $3 FROM unnest($1::bytea[]) k WHERE NOT EXISTS (SELECT FROM others)
         ON CONFLICT (digest) DO UPDATE SET lease = $3, wanted = false WHERE holds.lease <> $3

@@ -70,7 +70,8 @@ const MIGRATIONS: &[&str] = &[r#"
         wanted boolean NOT NULL DEFAULT false
     );
     CREATE INDEX holds_wanted ON holds (lease) WHERE wanted;
-    CREATE TABLE tickets (digest bytea PRIMARY KEY, expires timestamptz NOT NULL, body bytea NOT NULL);
+    CREATE TABLE tickets (digest bytea PRIMARY KEY, expires timestamptz NOT NULL, body bytea NOT NULL, key bytea);
+    CREATE INDEX tickets_by_key ON tickets (key) WHERE key IS NOT NULL;
 "#];
 
 /// Starts a transaction that no other process's setting up or taking of a lease overlaps.

@@ -33,8 +33,8 @@ const RELEASE: &str = "
     DELETE FROM holds WHERE digest = ANY (ARRAY(SELECT sha256(k) FROM unnest($1::bytea[]) k)) AND lease = $2";
 
 const INSERT_TICKETS: &str = "
-    INSERT INTO tickets SELECT sha256(token), clock_timestamp() + $3::bigint * interval '1 ms', body
-    FROM unnest($1::bytea[], $2::bytea[]) t (token, body) ON CONFLICT DO NOTHING";
+    INSERT INTO tickets SELECT sha256(token), clock_timestamp() + $3::bigint * interval '1 ms', body, key
+    FROM unnest($1::bytea[], $2::bytea[], $4::bytea[]) t (token, body, key) ON CONFLICT DO NOTHING";
 
 const DELETE_EXPIRED: &str = "
     DELETE FROM tuples WHERE ctid = ANY (ARRAY(
@@ -103,9 +103,11 @@ pub(super) fn write_the_rest<'a>(writes: &'a Writes, lease: LeaseId, calls: &mut
         &writes.tickets,
         |row| row.1.len(),
         |rows| {
-            let (tokens, bodies): (Vec<_>, Vec<_>) =
-                rows.iter().map(|(token, body)| (&token.0[..], &body[..])).collect();
-            call!(INSERT_TICKETS, tokens, bodies, millis(TICKET_LIFETIME))
+            let (tokens, bodies, keys): (Vec<_>, Vec<_>, Vec<_>) = rows
+                .iter()
+                .map(|(token, body, key)| (&token.0[..], &body[..], key.as_deref().map(str::as_bytes)))
+                .collect();
+            call!(INSERT_TICKETS, tokens, bodies, millis(TICKET_LIFETIME), keys)
         },
     ));
 }

@@ -24,7 +24,7 @@ fn a_ticket_is_good_once_and_until_it_expires() {
     let world = World::new();
     let [mut a, mut b] = world.shards(["a", "b"]);
     let tickets =
-        || Writes { tickets: [1, 2, 3].map(|it| (Token([it; 24]), vec![b'0' + it])).into(), ..Writes::default() };
+        || Writes { tickets: [1, 2, 3].map(|it| (Token([it; 24]), vec![b'0' + it], None)).into(), ..Writes::default() };
     let redeem = |it| Query::Shared(SharedQuery::Redeem(Token([it; 24])));
     a.write(tickets());
     assert_eq!(b.batch(Writes::default(), &[redeem(1), redeem(1), redeem(9)]), ["1", "", ""]);
