@@ -107,11 +107,11 @@ impl Journal {
         self.next.writes.released.insert(key);
     }
 
-    pub(super) fn issue(&mut self, id: ConnectionId, ticket: Token, body: Vec<u8>, now: Duration) {
+    pub(super) fn issue(&mut self, id: ConnectionId, ticket: Token, body: Vec<u8>, key: Option<String>, now: Duration) {
         self.next.since.get_or_insert(now);
         self.next.bytes += WRITE_BYTES + body.len();
         self.next.emigrants.push(id);
-        self.next.writes.tickets.push((ticket, body));
+        self.next.writes.tickets.push((ticket, body, key));
     }
 
     /// Whether a batch has failed, and is being tried again.
@@ -212,7 +212,9 @@ impl<N: Net> Hub<N> {
             let hold = || Query::Shared(SharedQuery::Hold { keys: vec![scene_key(&id)], take_over: Vec::new() });
             journal.ask(Asker::Map(key), if self.cluster.is_some() { hold() } else { Query::Claim(id) });
         }
-        if journal.database.is_some() && journal.current.is_none() {
+        // Of two looks at one key in a batch, the second could give back the tuple that the first is about to serve.
+        let has_looks = || journal.next.queries.iter().any(|query| matches!(query.0, Asker::Desk(..)));
+        if journal.database.is_some() && journal.current.is_none() && !(journal.failure.is_some() && has_looks()) {
             self.desks.poll_looks(|asker, query| journal.ask(asker, query));
         }
         journal.next_wake().filter(|&due| due <= now)?;

@@ -4,7 +4,7 @@
 //! gets that only once it is in the database, behind the save and with the release.
 
 use crate::hub::Hub;
-use crate::hub::logins::Stage;
+use crate::hub::logins::{Attempt, Stage};
 use crate::hub::maps::MapKey;
 use crate::link::{ConnectionId, Net, Owner};
 use crate::login::{Baggage, Departure, Emigrant, Entry};
@@ -100,7 +100,8 @@ impl<N: Net> Hub<N> {
             ..Default::default()
         });
         self.release(&claims);
-        self.journal.issue(id, departure.ticket, std::mem::take(&mut departure.body), self.links.now);
+        let key = departure.unfenced.as_ref().map(super::holds::key);
+        self.journal.issue(id, departure.ticket, std::mem::take(&mut departure.body), key, self.links.now);
         self.logins.set_stage(id, Stage::Ticketed(departure));
     }
 
@@ -143,7 +144,7 @@ impl<N: Net> Hub<N> {
         rivals.into_iter().for_each(|id| self.contend(id, false));
     }
 
-    /// Asks some of the players of a draining shard to go to the others. Tells whether any could.
+    /// Asks some of the players of a draining shard to go to the others. Tells whether any could, or is on the move.
     pub(crate) fn send_players_away(&mut self, plain_too: bool) -> bool {
         if self.cluster.as_ref().is_none_or(|cluster| !cluster.stats.connected) || !self.may_play() {
             return false;
@@ -161,6 +162,7 @@ impl<N: Net> Hub<N> {
         for &(player, map) in &moves {
             self.redirect(Letter { to: Some(player), body: Body::Relocate(map), asker: None });
         }
-        !moves.is_empty() || self.logins.attempts.values().any(|it| matches!(it.passage, Passage::Outbound))
+        let is_moving = |it: &Attempt| !matches!(it.passage, Passage::None);
+        !moves.is_empty() || self.admission.expected > 0 || self.logins.attempts.values().any(is_moving)
     }
 }
