@@ -67,7 +67,7 @@ pub fn saved_factory<S: Scene, T: Save + Default>(
     create: impl Fn(MapId, Saved<T>) -> Result<S> + Send + Sync + 'static,
 ) -> Factory {
     factory_of(Arc::new(move |map, stored| {
-        let saved = stored.map_or_else(|| Ok(Saved::loaded(T::default())), Saved::load);
+        let saved = stored.map_or_else(Saved::first, Saved::load);
         let mut scene =
             create(map, saved.map_err(|error| error.context("its save cannot be read, and is untouched"))?)?;
         let shown = scene.saved().is_some_and(|saved| saved.kind() == std::any::TypeId::of::<T>());

@@ -14,7 +14,7 @@ use std::ops::{Deref, DerefMut};
 ///
 /// A field can be added with no more ado: an older save gives it its `#[serde(default)]`, or else zero, empty or
 /// `None`. An enum has no zero, nor has anything under `flatten`, `tag` or `untagged`, so those need the attribute.
-/// Any other change needs a higher [`VERSION`](Self::VERSION).
+/// Any other change needs a higher [`VERSION`](Self::VERSION) and a [`migrate`](Self::migrate).
 ///
 /// ```
 /// # use mapbound_scene::{OldSave, Result, Save};
@@ -36,15 +36,26 @@ use std::ops::{Deref, DerefMut};
 ///     }
 /// }
 /// ```
-pub trait Save: Serialize + DeserializeOwned + Send + 'static {
+///
+/// Every change must go through `&mut`, so that [`Saved`] notices it. A `Cell` or a `RefCell` does not compile, and a
+/// debug build refuses to save a lock or an atomic.
+///
+/// ```compile_fail,E0277
+/// #[derive(serde::Serialize, serde::Deserialize)]
+/// struct Purse(std::cell::Cell<u64>);
+///
+/// impl mapbound_scene::Save for Purse {}
+/// ```
+pub trait Save: Serialize + DeserializeOwned + Send + Sync + 'static {
     /// Stored with each save. One with a higher version than this is refused.
     const VERSION: u32 = 1;
 
-    /// Reads a save of a lower version. By default it is read as this one, without the fields that have gone.
-    /// So a field that was renamed must be carried over here, or have a `#[serde(alias)]`.
-    /// An `Err` refuses the login, and the save stays as it is.
+    /// Reads a save of a lower version. An `Err` refuses the login, and the save stays as it is.
+    ///
+    /// By default it is read as this version, and refused if that would lose a field. To drop the fields that have
+    /// gone, return [`old.decode()`](OldSave::decode).
     fn migrate(old: OldSave) -> Result<Self> {
-        old.decode()
+        format::decode_whole(&old.0.bytes)
     }
 }
 
@@ -67,7 +78,10 @@ impl OldSave<'_> {
 impl Snapshot {
     /// Writes a value in the format of saves.
     pub fn encode<T: Serialize + DeserializeOwned>(version: u32, value: &T, bytes_max: usize) -> Result<Self> {
-        let bytes = format::encode(value)?;
+        Self::within(version, format::encode(value)?, bytes_max)
+    }
+
+    fn within(version: u32, bytes: Vec<u8>, bytes_max: usize) -> Result<Self> {
         ensure!(bytes.len() <= bytes_max, "it takes {} bytes, and `store.save_bytes_max` is {bytes_max}", bytes.len());
         Ok(Self { version, bytes: bytes.into() })
     }
@@ -86,8 +100,7 @@ pub(crate) const LOADED: u64 = u64::MAX;
 /// The saved part of a player or a scene. It dereferences to a `T`, and notices each mutable use.
 ///
 /// Whatever saved state one hook changes reaches the disk together or not at all. The owner shows it to the shard in
-/// [`Player::saved`](crate::Player::saved) or [`Scene::saved`](crate::Scene::saved). A change made through a shared
-/// reference, as with a `Cell`, is not noticed.
+/// [`Player::saved`](crate::Player::saved) or [`Scene::saved`](crate::Scene::saved).
 #[derive(Debug, Default)]
 pub struct Saved<T> {
     value: T,
@@ -115,7 +128,19 @@ impl<T: Save> Saved<T> {
         Ok(Self::loaded(format::decode_whole(&snapshot.bytes)?))
     }
 
-    pub(crate) fn loaded(value: T) -> Self {
+    /// That of a scene which has never been saved. One that holds a lock might never be, so it is tried here.
+    pub(crate) fn first() -> Result<Self>
+    where
+        T: Default,
+    {
+        let value = T::default();
+        if cfg!(debug_assertions) {
+            format::encode_tracked(&value)?;
+        }
+        Ok(Self::loaded(value))
+    }
+
+    fn loaded(value: T) -> Self {
         Self { value, mark: LOADED }
     }
 }
@@ -180,7 +205,7 @@ impl<T: Save> AnySaved for Saved<T> {
     }
 
     fn snapshot(&self, bytes_max: usize) -> Result<Snapshot> {
-        Snapshot::encode(T::VERSION, &self.value, bytes_max)
+        Snapshot::within(T::VERSION, format::encode_tracked(&self.value)?, bytes_max)
     }
 
     fn kind(&self) -> TypeId {

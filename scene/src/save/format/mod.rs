@@ -26,7 +26,19 @@ const DEPTH_MAX: usize = 128;
 const READ_DEPTH_MAX: usize = 2 * DEPTH_MAX;
 
 pub(crate) fn encode<T: Serialize + DeserializeOwned>(value: &T) -> Result<Vec<u8>> {
+    readable::<T>(write::write(value)?)
+}
+
+/// For state whose changes are noticed only through `&mut`.
+pub(crate) fn encode_tracked<T: Serialize + DeserializeOwned>(value: &T) -> Result<Vec<u8>> {
     let written = write::write(value)?;
+    if let Some(lock) = written.lock {
+        bail!("it holds a `{lock}`, whose changes would not be noticed, and so not be saved; use a plain value");
+    }
+    readable::<T>(written)
+}
+
+fn readable<T: DeserializeOwned>(written: write::Writer) -> Result<Vec<u8>> {
     if written.has_128_bits {
         // Where serde buffers a value it writes such an integer, and then refuses to read it.
         decode::<T>(&written.bytes)
@@ -49,7 +61,7 @@ pub(crate) fn decode_whole<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Res
     {
         bail!(
             "the save has the field `{field}`, which this game lacks; \
-             raise `Save::VERSION` to drop it, and if it was renamed, carry it over in `Save::migrate`"
+             raise `Save::VERSION`, and carry it over or drop it in `Save::migrate`"
         );
     }
     Ok(value)

@@ -169,3 +169,51 @@ fn damaged_bytes_are_an_error() {
         }
     }
 }
+
+#[test]
+fn a_higher_version_alone_loses_no_field() {
+    use crate::{Save, Saved, host::Snapshot};
+    kept! { struct Renamed { c: u8, b: u8 } struct Wider { a: u8, b: u8, c: u8 } struct Cut { a: u8 } }
+    impl Save for Renamed {
+        const VERSION: u32 = 2;
+    }
+    impl Save for Wider {
+        const VERSION: u32 = 2;
+    }
+    impl Save for Cut {
+        const VERSION: u32 = 2;
+
+        fn migrate(old: crate::OldSave) -> Result<Self> {
+            old.decode()
+        }
+    }
+    let stored = Snapshot::encode(1, &Wide { a: 1, b: 2 }, 99).unwrap();
+    let error = format!("{:#}", Saved::<Renamed>::load(&stored).unwrap_err());
+    assert!(error.contains("`a`") && error.contains("`Save::migrate`"), "{error}");
+    assert_eq!(*Saved::<Wider>::load(&stored).unwrap(), Wider { a: 1, b: 2, c: 0 });
+    assert_eq!(*Saved::<Cut>::load(&stored).unwrap(), Cut { a: 1 });
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn state_that_can_change_unnoticed_is_refused() {
+    use crate::{AnySaved, Save, Saved};
+    use std::sync::{Mutex, RwLock, atomic::AtomicU32};
+    #[derive(Default, Serialize, Deserialize)]
+    struct Holder<T> {
+        part: T,
+    }
+    impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Save for Holder<T> {}
+    fn refusals<T: Save + Default>() -> [String; 2] {
+        [Saved::new(T::default()).snapshot(99).err(), Saved::<T>::first().err()].map(|it| it.unwrap().to_string())
+    }
+    for (errors, name) in [
+        (refusals::<Holder<Mutex<u8>>>(), "Mutex<u8>"),
+        (refusals::<Holder<Vec<RwLock<u8>>>>(), "RwLock<u8>"),
+        (refusals::<Holder<AtomicU32>>(), "Atomic"),
+    ] {
+        assert!(errors.iter().all(|error| error.contains(name)), "{errors:?}");
+    }
+    // The rest of a player, which crosses to another shard, is not tracked.
+    encode(&Holder::<Mutex<u8>>::default()).unwrap();
+}

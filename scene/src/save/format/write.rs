@@ -12,6 +12,8 @@ use std::ops::Range;
 pub(super) struct Writer {
     pub(super) bytes: Vec<u8>,
     pub(super) has_128_bits: bool,
+    /// The type of a part that can change behind a shared reference.
+    pub(super) lock: Option<&'static str>,
     depth: usize,
     /// The `Some`s around the next item. They are written only if it is null.
     somes: usize,
@@ -36,7 +38,17 @@ impl Writer {
         if self.depth > DEPTH_MAX { Err(Error::too_deep()) } else { Ok(()) }
     }
 
+    /// Serde passes through locks and atomics without a word, so only their names show them. That takes time.
+    #[inline]
+    fn look_for_lock<T: ?Sized>(&mut self) {
+        let name = std::any::type_name::<T>();
+        if cfg!(debug_assertions) && ["::Mutex<", "::RwLock<", "::sync::atomic::"].iter().any(|it| name.contains(it)) {
+            self.lock = Some(name);
+        }
+    }
+
     fn nested<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
+        self.look_for_lock::<T>();
         self.descend()?;
         value.serialize(&mut *self)?;
         self.depth -= 1;
@@ -209,6 +221,7 @@ pub(super) struct Collection<'a> {
 impl Collection<'_> {
     fn push<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
         self.length += 1;
+        self.writer.look_for_lock::<T>();
         value.serialize(&mut *self.writer)
     }
 
