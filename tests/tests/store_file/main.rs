@@ -8,6 +8,7 @@ mod commands;
 mod everything;
 mod failures;
 mod lasting;
+mod logs;
 mod museum;
 mod owners;
 

@@ -6,10 +6,13 @@ use std::fs::{File, Metadata, TryLockError};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+/// A device and an inode.
+pub(super) type Identity = (u64, u64);
+
 pub(super) struct OwnedFile {
     /// Without symbolic links, so that all who use the file find the same lock.
     path: PathBuf,
-    identity: (u64, u64),
+    identity: Identity,
     /// A file of its own, because closing any descriptor of the database would drop SQLite's locks.
     _lock: File,
 }
@@ -20,6 +23,7 @@ impl OwnedFile {
         // It holds password hashes, so only its owner may read it. SQLite's other files get the same permissions.
         let open = |path: &Path| File::options().append(true).create(true).mode(0o600).open(path);
         if !path.try_exists()? {
+            super::log::find(path)?;
             open(path)?;
         }
         let (path, metadata) = (path.canonicalize()?, path.metadata()?);
@@ -45,6 +49,6 @@ impl OwnedFile {
     }
 }
 
-fn identity(metadata: &Metadata) -> (u64, u64) {
+pub(super) fn identity(metadata: &Metadata) -> Identity {
     (metadata.dev(), metadata.ino())
 }

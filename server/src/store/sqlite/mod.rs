@@ -2,6 +2,7 @@
 
 mod bans;
 mod file;
+mod log;
 pub(crate) mod operator;
 mod queries;
 mod schema;
@@ -10,8 +11,10 @@ use super::{Database, Query, Reply, StoreError, Writes, millis};
 use crate::Result;
 use anyhow::{Context as _, ensure};
 use file::OwnedFile;
+use log::Log;
 use mapbound_scene::host::{DurableOut, RecordId};
-use rusqlite::{Connection, TransactionBehavior, params};
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::{Connection, OpenFlags, TransactionBehavior, params};
 use std::path::Path;
 use std::time::Duration;
 
@@ -26,7 +29,7 @@ pub(crate) struct Sqlite {
     /// This process's claim on the whole store.
     fence: i64,
     /// Released after the connection has closed, or when the process dies.
-    file: Option<OwnedFile>,
+    file: Option<(OwnedFile, Log)>,
 }
 
 impl Sqlite {
@@ -37,18 +40,15 @@ impl Sqlite {
 
     fn open_file(path: &Path) -> Result<Self> {
         let file = (path != MEMORY).then(|| OwnedFile::lock(path)).transpose()?;
-        let mut connection = Connection::open(path)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
+        let mut connection = if file.is_some() { connect(path, check)? } else { Connection::open_in_memory()? };
         connection.set_prepared_statement_cache_capacity(32);
-        schema::version(&connection)?;
-        check(&connection)?;
         // In WAL mode, only FULL syncs at each commit. macOS needs `fullfsync` for a sync to reach the disk.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
              PRAGMA cache_size = -65536; PRAGMA journal_size_limit = 67108864;",
         )?;
         schema::migrate(&mut connection)?;
-        let mut store = Self { connection, fence: 0, file };
+        let mut store = Self { connection, fence: 0, file: file.map(|file| (file, Log::of(path))) };
         store.claim()?;
         Ok(store)
     }
@@ -60,6 +60,29 @@ impl Sqlite {
         self.fence = transaction.query_row(sql, [], |row| row.get(0))?;
         Ok(transaction.commit()?)
     }
+
+    /// Whether a commit goes to the files that the next start will read.
+    fn ensure_in_place(&mut self) -> Result<(), StoreError> {
+        let Some((file, log)) = &mut self.file else { return Ok(()) };
+        file.check().map_err(StoreError::Unavailable)?;
+        let failed = |error| format!("its -wal or -shm file is gone, and cannot be made anew: {error}");
+        log.mend(&self.connection).map_err(failed).map_err(StoreError::Unavailable)
+    }
+}
+
+/// Opens a file that is a store or is empty, and passes `vet`. Any other stays as it is, and so does its log.
+fn connect(path: &Path, vet: impl FnOnce(&Connection) -> Result) -> Result<Connection> {
+    let has_log = log::find(path)?;
+    // A read-only connection could not remove the write-ahead log that it makes.
+    let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    let connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    // Closing a connection writes the log into the file.
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
+    schema::version(&connection)?;
+    vet(&connection)?;
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+    Ok(connection)
 }
 
 /// Reads every page. Writing to a damaged file could spoil what is left of it.
@@ -77,8 +100,7 @@ impl From<rusqlite::Error> for StoreError {
 
 impl Database for Sqlite {
     fn apply(&mut self, writes: &Writes, queries: &[Query]) -> Result<Vec<Reply>, StoreError> {
-        let is_in_place = || self.file.as_ref().map_or(Ok(()), OwnedFile::check).map_err(StoreError::Unavailable);
-        is_in_place()?;
+        self.ensure_in_place()?;
         // One that changes nothing writes nothing.
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let owner = transaction.prepare_cached("SELECT fence, batch FROM owner")?.query_row([], |row| row.try_into());
@@ -93,7 +115,7 @@ impl Database for Sqlite {
         let replies = queries.iter().map(|query| queries::answer(&transaction, query, millis(writes.now)));
         let replies = replies.collect::<Result<_, _>>()?;
         transaction.commit()?;
-        is_in_place().map(|()| replies)
+        self.ensure_in_place().map(|()| replies)
     }
 }
 

@@ -1,12 +1,12 @@
 //! What the `store` command does to a file. It never makes a store.
 
-use super::{BUSY_TIMEOUT, schema};
+use super::{connect, schema};
 use crate::store::Visit;
 use crate::store::export::Character;
 use crate::{Name, Result};
 use anyhow::{Context as _, ensure};
 use mapbound_scene::host::Snapshot;
-use rusqlite::{Connection, OpenFlags, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension};
 use std::fs::File;
 use std::path::Path;
 
@@ -16,14 +16,11 @@ pub(crate) struct Visitor(Connection);
 impl Visitor {
     pub(crate) fn open(path: &Path) -> Result<Self> {
         ensure!(path.is_file(), "there is no store at {}; name it with --store or --config", path.display());
-        let open = || {
-            // A read-only connection could not remove the write-ahead log that it makes.
-            let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-            connection.busy_timeout(BUSY_TIMEOUT)?;
-            ensure!(schema::version(&connection)? > 0, "it is empty");
-            Ok(Self(connection))
+        let is_store = |connection: &Connection| {
+            ensure!(schema::version(connection)? > 0, "it is empty");
+            Ok(())
         };
-        open().with_context(|| format!("cannot open the store {}", path.display()))
+        connect(path, is_store).map(Self).with_context(|| format!("cannot open the store {}", path.display()))
     }
 
     /// Something that makes a backup fail, for another thread.
