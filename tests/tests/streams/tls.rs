@@ -35,6 +35,20 @@ fn a_client_without_tls_or_with_a_broken_record_is_closed() {
 }
 
 #[test]
+fn the_frames_before_a_broken_record_are_handled() {
+    let site = Site::lab(&["maps.default.tick=200ms"]);
+    let mut listener = site.join("tls", "listener");
+    for version in [&TLS12, &TLS13] {
+        let mut broken = site.open("tls").secure(&site.certificate.path, version).unwrap().enter("broken");
+        // Both are read together, before the next tick.
+        broken.send(Order::Say(Rest(b"last words")));
+        broken.socket.write_all(&[&[23, 3, 3, 0, 32][..], &[0; 32]].concat()).unwrap();
+        assert!(listener.body().unwrap().ends_with(b"last words"));
+        site.server.await_stats("the leave", |stats| stats.players == 1);
+    }
+}
+
+#[test]
 fn a_new_pair_is_loaded_while_running_and_a_bad_one_keeps_the_old() {
     let (served, old, new) = (Certificate::new(), Certificate::new(), Certificate::new());
     let read = |it: &Certificate| [&it.path, &it.key_path].map(|path| fs::read_to_string(path).unwrap());

@@ -139,7 +139,12 @@ impl Tls {
         let count = self.0.read_tls(pipe)?;
         let processed = self.0.process_new_packets();
         _ = self.transmit(pipe);
-        processed.map(|_| count).map_err(io::Error::other)
+        match processed {
+            // The records before the bad one are read first.
+            Err(_) if self.0.reader().into_first_chunk().is_ok_and(|chunk| !chunk.is_empty()) => pipe.drained = false,
+            processed => _ = processed.map_err(io::Error::other)?,
+        }
+        Ok(count)
     }
 
     #[inline]
