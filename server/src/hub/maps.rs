@@ -87,6 +87,8 @@ pub(super) struct MapSlot {
     pub(super) landing: usize,
     /// It takes no more players.
     pub(super) closing: bool,
+    /// The shard is stopping, and its scene stays for what other maps may still send to it.
+    pub(super) lingers: bool,
     /// For an instance: its key, and how long it may stand empty.
     pub(super) instance: Option<(String, Duration)>,
     pub(super) probe: Probe,
@@ -256,6 +258,7 @@ impl Maps {
                 reserved: 0,
                 landing: 0,
                 closing: false,
+                lingers: false,
                 instance: key.map(|key| (key.to_owned(), settings.empty_timeout.unwrap_or(DEFAULT_EMPTY_TIMEOUT))),
                 probe,
                 stats: MapStats { thread, blueprint, instance: key.is_some(), ..MapStats::default() },

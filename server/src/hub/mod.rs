@@ -20,6 +20,7 @@ mod orders;
 mod pace;
 mod schedule;
 mod sessions;
+mod stop;
 mod stored_maps;
 mod strikes;
 mod ticks;
@@ -130,6 +131,8 @@ pub(crate) struct Hub<N: Net> {
     /// It admits nobody else.
     draining: bool,
     stopping: bool,
+    /// With the latest time at which it ends.
+    stop_stage: Option<(stop::StopStage, Duration)>,
 }
 
 /// Fails as [`Hub::new`] would. Scenes that are stored are made from their default.
@@ -179,6 +182,7 @@ impl<N: Net> Hub<N> {
             started,
             draining: false,
             stopping: false,
+            stop_stage: None,
         };
         hub.change_bans(None, Box::new(|| ()));
         hub.load_first_scenes()?;
@@ -264,6 +268,7 @@ impl<N: Net> Hub<N> {
         }
         self.start_renewal();
         self.start_batch();
+        self.advance_stop();
         self.start_due_turns();
         self.start_steps();
         self.handle_evictions();
@@ -302,25 +307,11 @@ impl<N: Net> Hub<N> {
         let world =
             [self.tenure.as_ref().and_then(|it| it.next_wake()), self.cluster.as_ref().and_then(|it| it.next_wake())];
         let others = [self.links.next_wake(), turn, self.journal.next_wake(), self.admission.tell_at];
-        others.into_iter().chain(tuples).chain(world).chain([at_once, watch]).flatten().min()
+        others.into_iter().chain(tuples).chain(world).chain([at_once, watch, self.stage_deadline()]).flatten().min()
     }
 
     pub(crate) fn ticks_in_flight(&self) -> usize {
         self.maps.in_flight - self.tenure.as_ref().map_or(0, |tenure| tenure.held.len())
-    }
-
-    /// Refuses the logins, and has every map run a last tick that ends its sessions.
-    pub(crate) fn stop(&mut self) {
-        self.stopping = true;
-        self.links.stop();
-        for id in self.logins.connections() {
-            self.abandon_login(id, &Reason::Shutdown);
-        }
-        self.linda.connections().into_iter().for_each(|id| self.end_linda_client(id, Reason::Shutdown));
-        self.maps.open_max = 0;
-        for key in self.maps.slots.keys().collect::<Vec<_>>() {
-            self.maps.close(key, Reason::Shutdown, self.links.now);
-        }
     }
 
     pub(crate) fn is_stopping(&self) -> bool {

@@ -54,7 +54,7 @@ impl MapSlot {
 
     /// Whether a turn would bring a closing map nearer to closed.
     fn is_closing_now(&self) -> bool {
-        let deserted = self.stats.players == 0 && self.landing == 0;
+        let deserted = self.stats.players == 0 && self.landing == 0 && !self.lingers;
         self.closing && (deserted || self.pending.close.is_some() || !self.pending.notices.is_empty())
     }
 
@@ -100,6 +100,26 @@ impl Maps {
     pub(super) fn flush_soon(&mut self, key: MapKey, now: Duration) {
         self.slots[key].timing.errands_at.get_or_insert(now + self.flush_interval);
         self.reschedule(key, now);
+    }
+
+    /// Has a map of a stopping shard admit nobody else, and handle what it has at once.
+    pub(super) fn wind_down(&mut self, key: MapKey, now: Duration) {
+        let slot = &mut self.slots[key];
+        if std::mem::replace(&mut slot.closing, true) {
+            return self.close(key, Reason::Shutdown, now);
+        }
+        slot.lingers = true;
+        slot.timing.errands_at = (slot.stats.players > 0).then_some(now).or(slot.timing.errands_at);
+        self.reschedule(key, now);
+    }
+
+    /// Whether no map is running, and nothing waits for one that could.
+    pub(super) fn are_idle(&self) -> bool {
+        let has_errands = |MapSlot { pending, timing, .. }: &MapSlot| {
+            let travels = !pending.journeys.inbound.is_empty() || !pending.journeys.outbound.is_empty();
+            travels || timing.errands_at.is_some() || pending.close.is_some() || !pending.notices.is_empty()
+        };
+        self.in_flight == 0 && !self.slots.values().any(|slot| slot.tick.is_some() && has_errands(slot))
     }
 
     pub(super) fn next_due(&self) -> Option<Duration> {

@@ -23,24 +23,31 @@ impl<N: Net> Hub<N> {
             && let Some((mut tick, turn)) = self.maps.poll_due(self.links.now)
         {
             self.confirm_departures(tick.key);
-            let slot = &self.maps.slots[tick.key];
-            if slot.stats.players > 0 && (turn == Turn::Tick || (turn == Turn::Errands && slot.closing)) {
-                if !std::mem::replace(&mut polled[usize::from(slot.phase.0)], true) {
-                    self.links.poll_phase(slot.phase, |player| self.sessions.mark_readable(player, &mut self.maps));
-                }
-                self.read_players(tick.key);
+            if !self.stopping && (turn == Turn::Tick || (turn == Turn::Errands && self.maps.slots[tick.key].closing)) {
+                self.read_input(tick.key, &mut polled);
             }
             if turn == Turn::Tick {
                 self.measure_rooms(tick.key);
             }
             let slot = &mut self.maps.slots[tick.key];
             self.maps.totals.blueprints[slot.plan].skipped += slot.load(&mut tick, turn, self.links.now);
+            if self.stopping && turn == Turn::Tick {
+                tick.input.beat.turn = Turn::Errands;
+            }
             tick.input.paused = self.journal.paused;
             self.ticks.push_back(tick);
         }
     }
 
-    fn read_players(&mut self, key: MapKey) {
+    /// `polled` has the phases whose sockets have just been asked.
+    #[inline]
+    pub(super) fn read_input(&mut self, key: MapKey, polled: &mut [bool; Phase::COUNT]) {
+        let slot = &self.maps.slots[key];
+        if slot.stats.players == 0 {
+            return;
+        } else if !std::mem::replace(&mut polled[usize::from(slot.phase.0)], true) {
+            self.links.poll_phase(slot.phase, |player| self.sessions.mark_readable(player, &mut self.maps));
+        }
         // Reading lists a player again when some of its input is over budget.
         let listed = self.maps.slots[key].readers.len();
         for index in 0..listed {
@@ -205,7 +212,7 @@ impl MapSlot {
         } else {
             swap(&mut self.pending, &mut tick.input);
             self.mailbox_bytes = 0;
-            tick.input.last = self.closing && self.landing == 0;
+            tick.input.last = self.closing && self.landing == 0 && !self.lingers;
         }
         if turn != Turn::Tick {
             tick.input.beat = self.timing.pace.between(turn, now);

@@ -15,6 +15,7 @@ mod letters;
 mod maps;
 mod panics;
 mod simulation;
+mod stops;
 mod strikes;
 mod timers;
 mod topics;
