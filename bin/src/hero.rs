@@ -8,6 +8,8 @@ use mapbound::Redirect;
 use mapbound::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub(crate) const FIRST_HOME: MapId = MapId(0);
+
 /// The demo's player.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Hero {
@@ -25,15 +27,12 @@ pub struct Hero {
 
 impl Hero {
     pub(crate) fn new(number: i32, name: Name, purse: Option<Saved<Purse>>) -> Self {
-        Self { number, name, home: MapId(0), seeker: Seeker::Idle, purse: purse.map(Box::new) }
+        Self { number, name, home: FIRST_HOME, seeker: Seeker::Idle, purse: purse.map(Box::new) }
     }
 
-    /// Where a map's number takes this player. Each plaza has a dungeon of its own.
+    /// Where a map's number takes this player.
     pub(crate) fn destination(&self, map: i32) -> Destination {
-        match map {
-            dungeon::NUMBER => Destination::instance(dungeon::BLUEPRINT, self.home),
-            _ => map.cast_unsigned().into(),
-        }
+        destination(map, self.home)
     }
 
     fn whisper(&self, cx: &mut PlayerContext<Self>, to: &str, text: Rest) {
@@ -44,6 +43,14 @@ impl Hero {
             }
             Err(error) => cx.reply(refusal(error)),
         }
+    }
+}
+
+/// Each plaza has a dungeon of its own.
+pub(crate) fn destination(map: i32, home: MapId) -> Destination {
+    match map {
+        dungeon::NUMBER => Destination::instance(dungeon::BLUEPRINT, home),
+        _ => map.cast_unsigned().into(),
     }
 }
 

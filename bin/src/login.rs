@@ -1,5 +1,6 @@
 //! Lets in guests, and characters by password or by token. An account has one character, of its own name.
 
+use crate::hero::{FIRST_HOME, destination};
 use crate::messages::Request;
 use crate::{Hero, Purse};
 use mapbound::Account;
@@ -34,13 +35,15 @@ pub(crate) fn login() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
                 match password {
                     None => Step::guest(&name.clone(), move |_| Ok(door.enter(name, None))),
                     Some(password) => {
-                        Step::password_or_register(&name, &password, |_, account| door.play(&account, None))
+                        Step::password_or_register(&name, &password, |login, account| door.play(login, &account, None))
                     }
                 }
             }
             Request::Token { map, token } => {
                 let door = door(map);
-                Step::token(&token, |_, account, claims| door.play(&account, claims.decode::<Claims>()?.name))
+                Step::token(&token, |login, account, claims| {
+                    door.play(login, &account, claims.decode::<Claims>()?.name)
+                })
             }
             Request::Ticket(ticket) => Step::ticket(&ticket),
             _ => Step::refuse("log in first"),
@@ -50,7 +53,8 @@ pub(crate) fn login() -> impl Fn(&mut LoginContext) -> Result<Step<Hero>> {
 
 impl Door {
     /// `new_name` counts only if the account has no character yet.
-    fn play(self, account: &Account, new_name: Option<String>) -> Result<Step<Hero>> {
+    fn play(self, login: &mut LoginContext, account: &Account, new_name: Option<String>) -> Result<Step<Hero>> {
+        login.aim_at(destination(self.map, FIRST_HOME));
         let name = match account.characters() {
             [(_, name), ..] => name.clone(),
             [] => Name::new(new_name.as_deref().unwrap_or(account.name()))?,

@@ -4,11 +4,13 @@
 
 use super::cluster::{Passage, Route};
 use super::logins::Stage;
+use super::maps::MapKey;
 use super::{Done, Hub, Pool};
 use crate::link::{ConnectionId, Net};
-use crate::login::Entry;
+use crate::login::{Claim, Entry};
 use crate::{Reason, TravelError};
-use rustc_hash::FxHashSet;
+use mapbound_scene::host::Place;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 use std::time::Duration;
 
@@ -19,6 +21,10 @@ const TELL_EVERY: Duration = Duration::from_secs(3);
 pub(super) struct Admission {
     /// Logins that have taken over from a session, whose seat is kept for them.
     pub(super) seated: FxHashSet<ConnectionId>,
+    /// The maps that logins have said that they will enter.
+    pub(super) aims: FxHashMap<ConnectionId, Place>,
+    /// Where those that are taking over have a seat kept for them.
+    pub(super) kept: FxHashMap<ConnectionId, MapKey>,
     /// Each with the place that it was last told. Some may have gone.
     queue: VecDeque<(ConnectionId, usize)>,
     pub(super) tell_at: Option<Duration>,
@@ -27,7 +33,8 @@ pub(super) struct Admission {
 
 impl Admission {
     pub(super) fn new(word: fn(usize) -> Vec<u8>) -> Self {
-        Self { seated: FxHashSet::default(), queue: VecDeque::new(), tell_at: None, word }
+        let (seated, aims, kept, queue) = Default::default();
+        Self { seated, aims, kept, queue, tell_at: None, word }
     }
 
     pub(super) fn take_queue(&mut self) -> Vec<ConnectionId> {
@@ -41,6 +48,7 @@ impl Admission {
 
 impl<N: Net> Hub<N> {
     pub(super) fn seek_admission(&mut self, id: ConnectionId, entry: Entry) {
+        self.forget_aim(id);
         match self.route(&entry.to, false) {
             Route::Here => {}
             Route::Abroad(shard) => return self.send_on(id, shard, entry),
@@ -104,27 +112,40 @@ impl<N: Net> Hub<N> {
         waiting.for_each(|(id, frames)| self.links.send(id, &frames));
     }
 
-    fn admit(&mut self, id: ConnectionId, Entry { to: place, state, record }: Entry) {
-        let now = self.now();
-        let found = if self.links.owner(id) != Some(crate::link::Owner::Login) {
-            Err(Reason::Disconnected)
-        } else if self.strikes.shuts_out(self.links.address(id), &self.logins.attempts[&id].claims, now) {
+    /// Why a login that has its claims, and `wanted` besides, could enter no map now.
+    pub(super) fn vet(&mut self, id: ConnectionId, wanted: &[Claim]) -> Result<(), Reason> {
+        if self.links.owner(id) != Some(crate::link::Owner::Login) {
+            return Err(Reason::Disconnected);
+        }
+        let (address, claims) = (self.links.address(id), [&self.logins.attempts[&id].claims, wanted].concat());
+        if self.strikes.shuts_out(address, &claims, self.links.now) {
             Err(Reason::ShutOut)
-        } else if self.bans.covers(self.links.address(id), &self.logins.attempts[&id].claims, self.wall_clock()) {
+        } else if self.bans.covers(address, &claims, self.wall_clock()) {
             Err(Reason::Banned)
         } else if self.journal.refuses_logins() || !self.may_play() {
             Err(Reason::StoreDown)
         } else {
-            let found =
-                self.maps.resolve(place, now).and_then(|key| self.maps.slots[key].has_room_for(1).map(|()| key));
-            found.map_err(|why| match why {
-                TravelError::Full => Reason::MapFull,
-                TravelError::Closing => Reason::MapClosed,
-                TravelError::TooManyMaps => Reason::ShardFull,
-                _ => Reason::UnknownMap,
-            })
-        };
-        match found {
+            Ok(())
+        }
+    }
+
+    /// The map at `place`, if it has room or is among those where the login inherits a seat.
+    pub(super) fn find_room(&mut self, place: Place, inherited: &[MapKey]) -> Result<MapKey, Reason> {
+        let found =
+            self.maps.resolve(place, self.links.now).and_then(|key| match self.maps.slots[key].has_room_for(1) {
+                Err(TravelError::Full) if inherited.contains(&key) => Ok(key),
+                room => room.map(|()| key),
+            });
+        found.map_err(|why| match why {
+            TravelError::Full => Reason::MapFull,
+            TravelError::Closing => Reason::MapClosed,
+            TravelError::TooManyMaps => Reason::ShardFull,
+            _ => Reason::UnknownMap,
+        })
+    }
+
+    fn admit(&mut self, id: ConnectionId, Entry { to: place, state, record }: Entry) {
+        match self.vet(id, &[]).and_then(|()| self.find_room(place, &[])) {
             Ok(map) => {
                 let mut attempt = self.logins.attempts.remove(&id).expect("a login is under way");
                 self.start_session(id, map, attempt.claims, (state, record), attempt.passage.take_baggage());

@@ -4,7 +4,7 @@ use super::Hub;
 use super::cluster::Passage;
 use super::logins::Stage;
 use crate::link::{ConnectionId, Net, Owner};
-use crate::login::{Claim, Verdict};
+use crate::login::{Claim, Verdict, Wait};
 use crate::{PlayerId, Reason};
 use std::collections::HashMap;
 
@@ -19,7 +19,7 @@ pub(super) enum Holder {
 pub(super) struct Claims {
     pub(super) held: HashMap<Claim, Holder>,
     /// The login that each claim goes to once its holder, who has been told to leave, has left.
-    heirs: HashMap<Claim, ConnectionId>,
+    pub(super) heirs: HashMap<Claim, ConnectionId>,
     /// Heirs whose claim has come free.
     freed: Vec<ConnectionId>,
 }
@@ -55,6 +55,30 @@ impl<N: Net> Hub<N> {
             return self.abandon_login(id, &Reason::Shutdown);
         }
         wanted.retain(|claim| !attempt.claims.contains(claim));
+        if let Some(guest) = self.guest_in_the_way(id) {
+            return self.wait_for_name(id, guest, may_wait);
+        }
+        match self.prepare_takeover(id) {
+            Ok(()) => self.claim(id, may_wait),
+            Err(reason) => self.abandon_login(id, &reason),
+        }
+    }
+
+    /// The guest who has the name that a login is about to register.
+    fn guest_in_the_way(&self, id: ConnectionId) -> Option<Holder> {
+        let Stage::Contending(_, verdict) = &self.logins.attempts[&id].stage else { return None };
+        let Verdict::Continue(_, Wait::NoGuest(name)) = &**verdict else { return None };
+        let holder = *self.claims.held.get(&name.into()).filter(|&&holder| holder != Holder::Login(id))?;
+        let claims = match holder {
+            Holder::Login(other) => &self.logins.attempts[&other].claims[..],
+            Holder::Session(player) => self.sessions.get(player).map_or(&[][..], |session| &session.claims),
+        };
+        claims.iter().all(|claim| matches!(claim, Claim::Name(_))).then_some(holder)
+    }
+
+    fn claim(&mut self, id: ConnectionId, may_wait: bool) {
+        let attempt = self.logins.attempts.get_mut(&id).expect("a login is under way");
+        let Stage::Contending(wanted, _) = &mut attempt.stage else { return };
         // Whoever holds the character holds its name too, and is taken over before the name is looked at.
         let conflicts = wanted.iter().filter_map(|claim| self.claims.held.get_key_value(claim));
         let Some((claim, &holder)) = conflicts.min_by_key(|(claim, _)| matches!(claim, Claim::Name(_))) else {
@@ -65,16 +89,19 @@ impl<N: Net> Hub<N> {
             let Stage::Contending(_, verdict) = std::mem::replace(&mut attempt.stage, Stage::New) else { return };
             return if needs_hold { self.hold(id, *verdict) } else { self.follow(id, *verdict) };
         };
+        // A guest has a stored character's name only by logging in just as it was created, and gives way.
+        let owns_name = attempt.claims.iter().chain(&*wanted).any(|claim| matches!(claim, Claim::Account(_)))
+            && wanted.iter().any(|claim| matches!(claim, Claim::Character(_)));
         match (claim.clone(), holder) {
-            (Claim::Name(_), Holder::Login(_)) => self.abandon_login(id, &Reason::AlreadyOnline),
-            (Claim::Name(_), Holder::Session(holder)) => self.wait_for_name(id, holder, may_wait),
+            (Claim::Name(_), holder) if !owns_name => self.wait_for_name(id, holder, may_wait),
             _ if !attempt.passage.takes_over() => self.abandon_login(id, &Reason::TakenOver),
             (claim, holder) => self.take_over(id, claim, holder),
         }
     }
 
     /// The holder's client may just have closed, which its map's next tick will find.
-    fn wait_for_name(&mut self, id: ConnectionId, holder: PlayerId, may_wait: bool) {
+    fn wait_for_name(&mut self, id: ConnectionId, holder: Holder, may_wait: bool) {
+        let Holder::Session(holder) = holder else { return self.abandon_login(id, &Reason::AlreadyOnline) };
         if let Some(leaver) = self.sessions.leavers.get_mut(&holder) {
             leaver.rivals.retain(|rival| self.logins.attempts.contains_key(rival));
             return leaver.rivals.push(id);

@@ -178,6 +178,7 @@ impl<N: Net> Hub<N> {
         if let Some((baggage, attempt)) = effects.baggage.zip(self.logins.attempts.get_mut(&id)) {
             attempt.passage = Passage::Inbound(baggage);
         }
+        self.admission.aims.extend(effects.aim.map(|aim| (id, aim)));
         self.links.send(id, &effects.frames);
         if let Some(time) = effects.deadline.filter(|_| self.links.owner(id) == Some(Owner::Login)) {
             self.links.set_deadline(id, self.now().saturating_add(time));
@@ -200,7 +201,7 @@ impl<N: Net> Hub<N> {
 
     fn wait_for(&mut self, id: ConnectionId, exchange: Exchange, wait: Wait) {
         match wait {
-            Wait::Nothing => self.logins.queue(id, exchange),
+            Wait::Nothing | Wait::NoGuest(_) => self.logins.queue(id, exchange),
             Wait::Message => {
                 self.logins.set_stage(id, Stage::Reading(exchange));
                 self.read_login(id);
@@ -255,6 +256,7 @@ impl<N: Net> Hub<N> {
         let Some(Attempt { stage, claims, .. }) = self.logins.attempts.remove(&id) else { return };
         self.release(&claims);
         self.admission.seated.remove(&id);
+        self.forget_aim(id);
         let Logins { queues, attempts, .. } = &mut self.logins;
         for (queue, _) in queues.iter_mut().filter(|(queue, _)| queue.len() > 2 * attempts.len()) {
             queue.retain(|id| attempts.contains_key(id));

@@ -4,6 +4,7 @@
 //! It runs no game code, not even a `Drop`.
 
 mod admission;
+mod aims;
 mod bans;
 mod claims;
 pub(crate) mod cluster;

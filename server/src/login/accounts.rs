@@ -1,6 +1,7 @@
 //! The steps of a login that deal with accounts and their characters in the store.
 
 use super::{Claim, Decision, LoginContext, Step, Wait};
+use crate::store::shared::{SharedQuery, name_key};
 use crate::store::{AccountRow, Query, Reply};
 use crate::{AccountId, AnySaved, CharacterId, Name, Player, Reason, Result, Save, Saved};
 use mapbound_scene::host::{Record, RecordId};
@@ -73,8 +74,8 @@ impl<P: Player> Step<P> {
     /// Loads the account's character of this name for `step`, which should put it in the player that it
     /// [enters](Self::enter) with.
     ///
-    /// A session that has the account is first ended with [`Reason::TakenOver`], so the state is the newest. A save
-    /// that cannot be read ends the login with [`Reason::UnreadableSave`].
+    /// A session that has the account is first ended with [`Reason::TakenOver`], so the state is the newest; see
+    /// [`LoginContext::aim_at`]. A save that cannot be read ends the login with [`Reason::UnreadableSave`].
     pub fn play<T: Save>(
         account: &Account,
         name: &Name,
@@ -113,7 +114,8 @@ impl<P: Player> Step<P> {
         })
     }
 
-    /// Stores a new character, and gives `step` the account as it then is.
+    /// Stores a new character, and gives `step` the account as it then is. If a guest is using the name, the login
+    /// ends with [`Reason::AlreadyOnline`].
     pub fn create_character<T: Save>(
         account: &Account,
         name: &Name,
@@ -121,7 +123,7 @@ impl<P: Player> Step<P> {
         step: impl FnOnce(&mut LoginContext, Account, Result<CharacterId, CreateError>) -> Result<Self> + Send + 'static,
     ) -> Self {
         let (id, name, had) = (account.id, name.clone(), account.find(name).is_some());
-        Self::then(move |login| {
+        Self::unless_guest(name.clone(), move |login| {
             let store = &login.call.services.store;
             let (state, most) = (Saved::new(state).snapshot(store.save_bytes_max)?, store.characters_per_account_max);
             let create = Query::CreateCharacter { account: id, name: name.clone(), state, most };
@@ -149,6 +151,25 @@ impl<P: Player> Step<P> {
             step(login, account)
         });
         delete.claiming(vec![account.id.into()])
+    }
+
+    /// Runs `step`, which may register `name`, unless a guest anywhere in the world has it.
+    pub(super) fn unless_guest(
+        name: Name,
+        step: impl FnOnce(&mut LoginContext) -> Result<Self> + Send + 'static,
+    ) -> Self {
+        Self::after(Wait::NoGuest(name.clone()), move |login| {
+            let Some((_, own)) = login.call.services.shard else { return step(login) };
+            Ok(Self::ask(Query::Shared(SharedQuery::Locate(name_key(&name))), move |login, reply| {
+                if !matches!(reply, Reply::Holdings(found) if found.iter().any(|holding| holding.lease != own)) {
+                    return step(login);
+                }
+                Ok(Self::ask(Query::FindCharacter(name), |login, reply| match reply {
+                    Reply::Character(None) => Ok(Self(Decision::Close(Reason::AlreadyOnline))),
+                    _ => step(login),
+                }))
+            }))
+        })
     }
 
     pub(super) fn unreadable(id: &RecordId, error: &crate::Error) -> Self {

@@ -75,6 +75,7 @@ pub(crate) struct Effects {
     pub(crate) frames: Vec<u8>,
     pub(crate) claims: Vec<Claim>,
     pub(crate) deadline: Option<Duration>,
+    pub(crate) aim: Option<Place>,
     /// It has found that its client comes from another shard.
     pub(crate) baggage: Option<Box<Baggage>>,
 }
@@ -118,6 +119,12 @@ impl<'a> LoginContext<'a> {
     /// leave hooks and jobs have ended.
     pub fn claim_character(&mut self, character: CharacterId) {
         self.effects.claims.push(Claim::Character(character));
+    }
+
+    /// Says which map the login will [enter](Step::enter), ahead of a step that may take over from another session.
+    /// If that map is unknown, closing or full, this login is then refused and the other session goes on.
+    pub fn aim_at(&mut self, map: impl Into<Destination>) {
+        self.effects.aim = Some(map.into().into_place());
     }
 
     /// Gives the rest of the login `time` from now, in place of `login.timeout`: for a person to pick a character.
@@ -165,6 +172,8 @@ pub(crate) enum Wait {
     #[cfg_attr(not(feature = "store"), expect(dead_code, reason = "only passwords are hashed"))]
     Hasher,
     Store(Box<Query>),
+    /// That no guest on this shard has the name.
+    NoGuest(Name),
 }
 
 impl<P: Player> Step<P> {

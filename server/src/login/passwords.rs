@@ -170,7 +170,7 @@ impl<P: Player> Step<P> {
                 return Ok(Self(Decision::Close(Reason::TooManyAttempts)));
             }
             let hash = passwords.hash(&attempt.password)?;
-            return Ok(Self::look_up(attempt, Some(hash), step));
+            return Ok(Self::unless_guest(attempt.name.clone(), |_| Ok(Self::look_up(attempt, Some(hash), step))));
         }
         let refusal = passwords.check(login, &attempt, row.as_ref().and_then(|row| row.password.as_deref()))?;
         Ok(match (refusal, row) {

@@ -3,8 +3,8 @@
 //! The database is the only authority. All that a shard holds hangs on its lease, and goes when that is revoked.
 
 use super::StoreError;
-use crate::CharacterId;
 use crate::protocol::control::Token;
+use crate::{CharacterId, Name};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +14,11 @@ pub(crate) const TICKET_LIFETIME: Duration = Duration::from_secs(30);
 /// The key that is held for a character that is online.
 pub(crate) fn character_key(CharacterId(id): CharacterId) -> String {
     format!("character:{id}")
+}
+
+/// The key that is held for a name that is online.
+pub(crate) fn name_key(name: &Name) -> String {
+    format!("name:{}", name.key())
 }
 
 /// One run of one shard, which is also its fencing number. No two are the same, and none is below 1.

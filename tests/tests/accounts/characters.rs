@@ -82,6 +82,14 @@ fn deleting_a_character_in_play_ends_its_session_and_frees_its_name_for_a_new_on
 }
 
 #[test]
+fn a_character_is_not_created_under_the_name_of_a_guest() {
+    let mut lobby = Lobby::new("", 0);
+    assert_eq!(lobby.try_first(Guest("Mage".into())), "guest");
+    assert_eq!(lobby.play("ann", "mage").1, Reason::AlreadyOnline.to_string());
+    assert!(lobby.sim.disk().character::<Level>("Mage").is_none());
+}
+
+#[test]
 fn a_new_password_replaces_the_old_one() {
     let mut lobby = Lobby::new("", 0);
     let ann = lobby.sign_in("ann");

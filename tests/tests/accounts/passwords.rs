@@ -76,13 +76,36 @@ fn a_guest_has_no_gold_and_is_never_saved() {
 }
 
 #[test]
-fn registering_the_name_of_a_guest_does_not_throw_the_guest_out() {
+fn the_name_of_a_guest_is_not_registered_until_it_has_left() {
     let mut sim = demo("", 0);
     let visitor = sim.join(guest(0, "ann"));
-    assert_eq!(sim.try_join(owner(0, "ann")), Err(Reason::AlreadyOnline));
-    assert_eq!(sim.ask(visitor, Request::Purse), Ok(0));
+    assert_eq!(sim.try_join(password(0, "Ann", "a stranger's")), Err(Reason::AlreadyOnline));
+    assert_eq!((sim.ask(visitor, Request::Purse), sim.stored_gold("ann")), (Ok(0), None));
     sim.disconnect(visitor);
     sim.join(owner(0, "ann"));
+}
+
+#[test]
+fn a_takeover_that_could_not_enter_its_map_leaves_the_first_session_alone() {
+    let mut sim = demo("maps.1.players_max = 1", 0);
+    let (ann, _) = (sim.join(owner(0, "ann")), sim.join(guest(1, "bob")));
+    for (map, reason) in [(99, Reason::UnknownMap), (1, Reason::MapFull)] {
+        assert_eq!(sim.try_join(owner(map, "ann")), Err(reason));
+        assert_eq!(sim.ask(ann, Request::Purse), Ok(1000));
+    }
+}
+
+#[test]
+fn a_takeover_on_a_full_map_keeps_the_seat_from_others() {
+    let mut sim = demo("maps.1.players_max = 1", 0);
+    let (first, bob) = (sim.join(owner(1, "ann")), sim.join(guest(0, "bob")));
+    sim.slow_store(SECOND);
+    let second = sim.knock(owner(1, "ann"));
+    assert!(sim.run_until(10 * SECOND, |sim| sim.is_closed(first)));
+    assert!(sim.ask(bob, Request::Travel { map: 1 }).unwrap_err().contains("full"));
+    sim.outcome(second).unwrap();
+    sim.leave(second);
+    sim.join(guest(1, "the seat has not leaked"));
 }
 
 #[test]

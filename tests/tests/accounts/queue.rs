@@ -85,9 +85,11 @@ fn a_takeover_keeps_its_seat() {
 
 #[test]
 fn the_seat_of_a_takeover_that_fails_goes_to_the_queue() {
-    let (mut sim, _, [waiting]) = full(0);
-    assert_eq!(sim.try_join(owner(99, "ann")), Err(Reason::UnknownMap));
-    sim.outcome(waiting).unwrap();
+    let mut lobby = Lobby::new("limits.players_max = 1", 0);
+    let (_, (waiting, _)) = (lobby.play("ann", "Mage"), lobby.play("bob", "Rogue"));
+    let second = lobby.sign_in("ann");
+    assert_eq!(lobby.ask(second, Command::PlayUnsaved("Mage".into())), Reason::LoginFailed.to_string());
+    assert_eq!(lobby.hear(waiting), "level 0");
 }
 
 #[test]

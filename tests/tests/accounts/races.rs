@@ -95,6 +95,21 @@ fn guests_who_ask_for_a_registered_name_never_keep_its_owner_out() {
 }
 
 #[test]
+fn of_guests_and_a_registration_that_race_for_a_name_it_is_registered_only_if_the_owner_gets_it() {
+    for seed in 0..300 {
+        let (mut sim, mut rng) = shard(9, seed);
+        let first = rng.usize(..3);
+        let racers = race(
+            &mut sim,
+            &mut rng,
+            1,
+            |index, map| if index == first { owner(map, "ann") } else { guest(map, "ann") },
+        );
+        assert_eq!(sim.stored_gold("ann").is_some(), !sim.is_closed(racers[first]), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_client_that_goes_at_any_step_of_its_login_leaves_no_ghost_claim_or_seat() {
     let mut lobby = Lobby::new(&format!("limits.players_max = 1\ntokens.secret = '{SECRET}'"), 0);
     let (mut rng, mut cut_short) = (Rng::with_seed(0), 0);

@@ -27,6 +27,20 @@ fn expect_gold(peer: &mut Peer, request: Request, gold: i64) {
 
 #[test]
 #[ignore = "needs PostgreSQL and NATS"]
+fn a_login_that_is_refused_disturbs_nobody_on_another_shard() {
+    let world = World::new();
+    let [a, b] = [("a", 0), ("b", 2)].map(|(name, first)| world.demo(name, first, ""));
+    let (mut ann, mut guest) = (log_in(&a, 0, "ann"), a.join(1, "bob"));
+    knock(&b, 99, "ann").expect_farewell(Reason::UnknownMap);
+    knock(&b, 2, "bob").expect_farewell(Reason::AlreadyOnline);
+    expect_gold(&mut ann, Request::Purse, 1000);
+    guest.round_trip();
+    drop(guest);
+    a.join(1, "bob");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and NATS"]
 fn of_logins_that_race_on_two_shards_one_remains() {
     let world = World::new();
     let (a, b) = world.pair(&[]);

@@ -216,3 +216,11 @@ fn a_scenes_bad_setting_stops_the_start_and_is_named() {
         assert!(error.contains(key), "{error}");
     }
 }
+
+#[test]
+fn a_login_that_claims_a_character_for_an_unknown_map_takes_nobody_over() {
+    let mut world = World::new();
+    let (first, second) = (world.join("ann", 0), world.knock("ann", 99));
+    assert_eq!(world.drain(second), ["bye unknown_map"]);
+    assert_eq!(world.ask(first, "still here"), "still here");
+}
