@@ -25,6 +25,8 @@ pub(super) struct Admission {
     pub(super) aims: FxHashMap<ConnectionId, Place>,
     /// Where those that are taking over have a seat kept for them.
     pub(super) kept: FxHashMap<ConnectionId, MapKey>,
+    /// How many seats are kept for parties on other shards.
+    pub(super) expected: usize,
     /// Each with the place that it was last told. Some may have gone.
     queue: VecDeque<(ConnectionId, usize)>,
     pub(super) tell_at: Option<Duration>,
@@ -34,7 +36,7 @@ pub(super) struct Admission {
 impl Admission {
     pub(super) fn new(word: fn(usize) -> Vec<u8>) -> Self {
         let (seated, aims, kept, queue) = Default::default();
-        Self { seated, aims, kept, queue, tell_at: None, word }
+        Self { seated, aims, kept, expected: 0, queue, tell_at: None, word }
     }
 
     pub(super) fn take_queue(&mut self) -> Vec<ConnectionId> {
@@ -75,7 +77,8 @@ impl<N: Net> Hub<N> {
     }
 
     pub(super) fn free_seats(&self) -> usize {
-        self.settings.limits.seats().saturating_sub(self.sessions.len() + self.admission.seated.len())
+        let kept = self.admission.seated.len() + self.admission.expected;
+        self.settings.limits.seats().saturating_sub(self.sessions.len() + kept)
     }
 
     pub(super) fn serve_queue(&mut self) {
