@@ -1,14 +1,11 @@
 //! Feeds arbitrary datagrams to both ends of an ENet connection, between real traffic and the passing of time.
 //!
-//! Nothing may panic or spin, and memory must stay bounded. From `protocol`:
-//!
-//! ```text
-//! cargo fuzz run -s none enet -- -max_total_time=240
-//! ```
+//! Nothing may panic or spin, and memory must stay bounded.
 
 #![no_main]
 
 use libfuzzer_sys::arbitrary::{Result, Unstructured};
+use mapbound_fuzz::{bounded, some_bytes};
 use mapbound_protocol::enet::{Burst, Datagrams, Host, Mode, Packet, Peer, Settings};
 use std::time::Duration;
 
@@ -18,7 +15,7 @@ const PACKET_BYTES_MAX: usize = 4000;
 
 /// What a peer may hold of what has come in: 1 MiB of reliable commands, 256 KiB of others, and a few packets.
 const HELD_BYTES_MAX: usize = 1320 * 1024;
-const ALLOCATED_BYTES_MAX: u64 = 4 << 20;
+const ALLOCATED_BYTES_MAX: usize = 4 << 20;
 
 const SERVER: usize = 0;
 const CLIENT: usize = 1;
@@ -34,10 +31,7 @@ struct Ends {
     wants_more: bool,
 }
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    let allocated = allocation_counter::measure(|| _ = play(&mut Unstructured::new(input)));
-    assert!(allocated.bytes_max <= ALLOCATED_BYTES_MAX, "{allocated:?}");
-});
+libfuzzer_sys::fuzz_target!(|input: &[u8]| bounded(ALLOCATED_BYTES_MAX, || _ = play(&mut Unstructured::new(input))));
 
 fn play(input: &mut Unstructured) -> Result<()> {
     let mut ends = Ends::new(input.arbitrary()?);
@@ -77,8 +71,8 @@ impl Ends {
                     None => self.client.flush(self.now, &mut self.client_out, 0, |burst| send(burst, packet)),
                 }
             }
-            6 => self.give(end, input.int_in_range(0..=1)?, some_bytes(input)?),
-            7 => self.give(end, 0, &self.wrap(end, some_bytes(input)?)),
+            6 => self.give(end, input.int_in_range(0..=1)?, some_bytes(input, 1500)?),
+            7 => self.give(end, 0, &self.wrap(end, some_bytes(input, 1500)?)),
             _ => {
                 let commands = (0..input.int_in_range(1..=3)?).map(|_| command(input)).collect::<Result<Vec<_>>>()?;
                 self.give(end, 0, &self.wrap(end, &commands.concat()));
@@ -136,11 +130,6 @@ fn sink(wants_more: bool) -> impl FnMut(Packet) -> bool {
 fn send(burst: &mut Burst<u8>, (channel, mode, size): (u8, u8, u8)) {
     let mode = [Mode::Reliable, Mode::Unreliable, Mode::Unsequenced][usize::from(mode % 3)];
     _ = burst.send(channel % 4, mode, &[0; 4096][..usize::from(size) * 16]);
-}
-
-fn some_bytes<'a>(input: &mut Unstructured<'a>) -> Result<&'a [u8]> {
-    let count = input.int_in_range(0..=1500)?.min(input.len());
-    input.bytes(count)
 }
 
 /// A command of the right shape, whose numbers are small enough to meet those of others.

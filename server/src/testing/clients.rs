@@ -76,6 +76,12 @@ impl Sim {
         self.transmit(client, bytes);
     }
 
+    /// Takes the bytes that have reached `client`, as they are, with any control frames. No time passes.
+    pub fn take_bytes(&mut self, client: Client) -> Vec<u8> {
+        let ClientState { pipe, read, .. } = &mut self.clients[client.0];
+        std::mem::take(&mut pipe.borrow_mut().to_client).split_off(std::mem::take(read))
+    }
+
     /// Runs until `client` has a message, and decodes it.
     ///
     /// # Panics
