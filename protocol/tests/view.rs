@@ -152,6 +152,26 @@ fn news_of_an_unknown_entity_or_another_view_is_ignored() {
 }
 
 #[test]
+fn a_second_spawn_is_a_stray_that_nobody_is_told_of() {
+    let spawns = at_tick(2, |pages| {
+        [(2, 7), (3, 8), (3, 9)].into_iter().for_each(|(id, at)| pages.spawn(id, x(at), [].into_iter()));
+    });
+    let mut mirror = pair(1);
+    assert_eq!(apply(&mut mirror, &spawns), [(Change::Spawned, 3)]);
+    assert_eq!((xs(&mirror), mirror.strays()), (vec![(1, 0.0), (2, 0.0), (3, 8.0)], 2));
+}
+
+#[test]
+fn fields_that_are_cut_short_alter_nothing() {
+    let whole = at_tick(2, |pages| pages.fields(2, [(0, &b"b"[..]), (1, b"c")].into_iter())).remove(0);
+    for end in 0..whole.len() {
+        let mut mirror = pair(1);
+        _ = mirror.apply(&whole[..end], |change, _| panic!("{change:?}"));
+        assert_eq!(mirror.get(2).unwrap().field(0), Some(Ok(Rest(b"a"))), "cut at {end}");
+    }
+}
+
+#[test]
 fn a_reset_despawns_everything_and_may_turn_the_tick_back() {
     let mut mirror = pair(900);
     let reset = messages(flat(), Header { epoch: 8, ..HEADER }, |pages| pages.reset(None));

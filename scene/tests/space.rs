@@ -62,7 +62,7 @@ impl Model {
         check_key(&entry.key)?;
         let stays = |old: &Entry| !replace || old.key != entry.key;
         let after: Vec<_> = self.stored.iter().filter(|old| stays(old)).chain([&entry]).cloned().collect();
-        if self.taker(&entry.key).is_none() {
+        if self.taker(&entry.key).is_none() && entry.expires > self.now {
             if after.iter().filter(|it| it.key == entry.key).count() > self.limits.tuples_per_key_max {
                 return Err(TupleError::KeyFull);
             } else if memory(&after) > self.limits.total_bytes_max {
@@ -88,7 +88,7 @@ impl Model {
         if let Some(taker) = self.taker(&entry.key).map(|at| self.waiters.remove(at)) {
             self.answers.push((taker.asked, Some(entry.tuple.clone()), true));
             self.lent.insert(taker.asked, entry);
-        } else {
+        } else if entry.expires > self.now {
             self.stored.push(entry);
             self.stored.sort_by_key(|it| it.written);
         }

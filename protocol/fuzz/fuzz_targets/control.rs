@@ -82,10 +82,10 @@ impl Session {
             0..=2 => self.say(&message(COUNTED, input)?),
             3 => self.send(&control_framed(&[&[LOOSE][..], &framed(&message(UNCOUNTED, input)?)].concat())),
             4 => self.send(&Control::Ack(vec![self.received]).frame()),
-            5 => self.send(&input.choose(&[Control::Ping(7).frame(), frame::KEEP_ALIVE.to_vec()])?.clone()),
+            5 => self.send(input.choose(&[Control::Ping(7).frame(), frame::KEEP_ALIVE.to_vec()])?),
             6 => self.carry(input.int_in_range(1..=255)?),
             7 => self.hear(input.int_in_range(1..=255)?),
-            8 => shard::run_for(&mut self.sim, *input.choose(&[0, 1, 10, 100, 300, 3_000, 16_000])?),
+            8 => shard::run_for(&mut self.sim, *input.choose(&[0, 1, 10, 100, 300, 1_100, 3_100])?),
             9..=11 => self.exchange(input.int_in_range(0..=255)?),
             12 => self.sim.disconnect(self.link.client),
             13 => self.resume(self.received),
@@ -196,9 +196,9 @@ impl Session {
 
     /// A client that has logged in, and is within its grace, can always catch up.
     fn finish(mut self) {
-        if self.keeps_rules && self.echoed > 0 && self.sim.now() < Duration::from_secs(50) {
+        if self.keeps_rules && self.echoed > 0 && self.sim.now() < Duration::from_secs(5) {
             self.resume(self.received);
-            for _ in 0..40 {
+            for _ in 0..60 {
                 if self.link.asking || self.echoed < self.said.len() {
                     self.send(&Control::Ack(vec![self.received]).frame());
                     self.exchange(200);

@@ -23,7 +23,7 @@ fn configs() -> [Config; 2] {
     let open = format!(
         "limits = {{ frame_bytes_max = {FRAME_BYTES_MAX}, inbox_bytes_max = {INBOX_BYTES_MAX}, \
                      input_messages_per_sec = 100, input_bytes_per_sec = 8192 }}
-         resume.replay_bytes_max = 16384
+         resume = {{ grace = '6s', silence = '2s', replay_bytes_max = 16384 }}
          [linda]
          frame_bytes_max = {FRAME_BYTES_MAX}
          tuple_bytes_max = 200
@@ -85,8 +85,7 @@ pub fn assert_nothing_stays(mut sim: Sim, clients: impl IntoIterator<Item = Clie
         let stats = sim.stats();
         [stats.connections, stats.players, stats.inbox_bytes, stats.backlog_bytes, stats.tuple_waiters]
     };
-    // The longest wait is a dropped session's grace.
-    for millis in [0, 300, 2_000, 20_000, 100_000] {
+    for millis in [0, 300, 2_000, 5_000, 30_000] {
         run_for(&mut sim, millis);
         if held(&sim) == [0; 5] {
             return;

@@ -53,8 +53,10 @@ impl Charset {
 
     pub(super) fn encode(self, text: &str) -> Result<Cow<'_, [u8]>, EncodeError> {
         match self.0.encode(text) {
-            (bytes, _, false) => Ok(bytes),
-            (_, _, true) => Err(EncodeError::Unmappable(self.name())),
+            (Cow::Borrowed(same), _, false) => Ok(same.into()),
+            // The standard's encoders write a few characters as look-alikes, such as a yen sign as a backslash.
+            (bytes, _, false) if self.decode(&bytes).as_deref() == Some(text) => Ok(bytes),
+            _ => Err(EncodeError::Unmappable(self.name())),
         }
     }
 }

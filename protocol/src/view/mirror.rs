@@ -2,6 +2,7 @@
 
 use super::{CHANGES, DESPAWN, FIELDS, LONG_GAP, Layout, MOVES, RESET, REST, SPAWN, Steps};
 use crate::{Decode, DecodeError, Reader, decode};
+use hashbrown::HashSet;
 
 /// The entities in view, kept from the server's view messages.
 ///
@@ -73,17 +74,23 @@ impl Entity {
         self.fields.get(index)?.as_deref().map(decode)
     }
 
+    /// Takes all of them, or on an error none.
     fn read_fields(&mut self, input: &mut Reader) -> Result<(), DecodeError> {
+        let mut count = self.fields.len();
+        each_field(&mut input.clone(), |index, _| count = count.max(index + 1))?;
         let mut fields = std::mem::take(&mut self.fields).into_vec();
-        let read = (0..input.read::<u8>()?).try_for_each(|_| {
-            let (index, value) = (usize::from(input.read::<u8>()?), input.read_data()?);
-            fields.resize(fields.len().max(index + 1), None);
-            fields[index] = value.map(Box::from);
-            Ok(())
-        });
+        fields.reserve_exact(count - fields.len());
+        fields.resize(count, None);
         self.fields = fields.into();
-        read
+        each_field(input, |index, value| self.fields[index] = value.map(Box::from))
     }
+}
+
+fn each_field(input: &mut Reader, mut each: impl FnMut(usize, Option<&[u8]>)) -> Result<(), DecodeError> {
+    for _ in 0..input.read::<u8>()? {
+        each(input.read::<u8>()?.into(), input.read_data()?);
+    }
+    Ok(())
 }
 
 /// One message's header.
@@ -222,37 +229,41 @@ impl Mirror {
         input: &mut Reader,
         each: &mut impl FnMut(Change, &Entity),
     ) -> Result<(), ViewError> {
-        let (sorted, mut applied) = (self.entities.len(), Ok(()));
+        let (mut spawned, mut applied) = (HashSet::new(), Ok(()));
         while input.remaining() > 0 && applied.is_ok() {
-            applied = self.apply_change(frame, sorted, input, each);
+            applied = self.apply_change(frame, &mut spawned, input, each);
         }
-        let spawned = self.entities.len() > sorted;
         self.entities.retain(|entity| !entity.gone);
-        if spawned {
+        if !spawned.is_empty() {
             self.entities.sort_by_key(Entity::id);
-            self.entities.dedup_by_key(|entity| entity.id);
         }
         applied
     }
 
+    /// The entities that this message has `spawned` are the last ones, and in no order.
     fn apply_change(
         &mut self,
         frame: Frame,
-        sorted: usize,
+        spawned: &mut HashSet<u32>,
         input: &mut Reader,
         each: &mut impl FnMut(Change, &Entity),
     ) -> Result<(), ViewError> {
         let (tag, id) = (input.read::<u8>()?, input.read_length()?);
         let mut fresh = Entity { id, tick: frame.tick, position: [0.0; 3], gone: false, fields: Box::default() };
+        let sorted = self.entities.len() - spawned.len();
         let known = self.entities[..sorted].binary_search_by_key(&id, Entity::id).ok();
         let known = known.map(|index| &mut self.entities[index]).filter(|entity| !entity.gone);
-        self.strays += u64::from(known.is_some() == (tag == SPAWN));
+        let is_stray = if tag == SPAWN { known.is_some() || spawned.contains(&id) } else { known.is_none() };
+        self.strays += u64::from(is_stray);
         match (tag, known) {
             (SPAWN, _) => {
                 fresh.position = frame.read_position(input)?;
                 fresh.read_fields(input)?;
-                each(Change::Spawned, &fresh);
-                self.entities.push(fresh);
+                if !is_stray {
+                    each(Change::Spawned, &fresh);
+                    spawned.insert(id);
+                    self.entities.push(fresh);
+                }
             }
             (DESPAWN, Some(entity)) => {
                 entity.gone = true;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mapbound_protocol::{Charset, Decode, DecodeErrorKind, Encode, EncodeError, encode};
+use mapbound_protocol::{Charset, Decode, DecodeErrorKind, Encode, EncodeError, encode, from_fn};
 
 use crate::{assert_wire, refusal};
 
@@ -27,6 +27,15 @@ fn a_byte_order_mark_is_ordinary_text() {
 fn no_character_is_substituted_in_either_direction() {
     assert_eq!(encode(Chinese(Some("😀".into()))), Err(EncodeError::Unmappable("GBK")));
     assert_eq!(refusal::<Chinese>(&[0x82, 0xD6]), DecodeErrorKind::BadText("GBK"));
+}
+
+#[test]
+fn no_character_is_written_as_a_look_alike() {
+    let cases = [("Shift_JIS", "¥100"), ("EUC-JP", "‾"), ("EUC-JP", "−1"), ("ISO-2022-JP", "ｺ"), ("GBK", "\u{E78D}")];
+    for (name, text) in cases {
+        let written = encode(from_fn(|out| out.write_utf_in(Charset::named(name).unwrap(), Some(text))));
+        assert_eq!(written, Err(EncodeError::Unmappable(name)), "{text}");
+    }
 }
 
 #[test]

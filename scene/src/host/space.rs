@@ -154,7 +154,7 @@ impl<A: Clone> Space<A> {
             return Err(TupleError::TooLarge);
         }
         let (queue, book) = self.queue(&key)?;
-        if queue.takers.is_empty() {
+        if queue.takers.is_empty() && put.lifetime != Some(Duration::ZERO) {
             book.check_room(queue, &key, &tuple, put.replace)?;
         }
         book.serials += 1;
@@ -273,6 +273,9 @@ impl<A: Clone> Book<A> {
             let asker = self.dequeue(id).expect("a queue lists only waiters").asker;
             let found = Found { tuple: stored.tuple, place: Some((key, serial, stored.expires, queue.loan.clone())) };
             return self.answers.push_back(Awaited { asker, ended: Some(id), found: Some(found) });
+        } else if stored.expires == Some(self.now) {
+            // A lifetime of zero reaches only those who are waiting.
+            return;
         }
         self.tuples += 1;
         let bytes = cost(&key, &stored.tuple, queue.tuples.is_empty());

@@ -28,19 +28,23 @@ pub(super) enum Item<'a> {
 }
 
 #[derive(Clone)]
-pub(super) struct Items<'a>(Decoder<'a>);
+pub(super) struct Items<'a> {
+    input: Decoder<'a>,
+    /// How many more items the collections may claim between them. Each takes a byte that no other does.
+    room: usize,
+}
 
 impl<'a> Items<'a> {
     pub(super) fn new(bytes: &'a [u8]) -> Self {
-        Self(Decoder::new(bytes))
+        Self { input: Decoder::new(bytes), room: bytes.len() }
     }
 
     pub(super) fn position(&self) -> usize {
-        self.0.position()
+        self.input.position()
     }
 
     pub(super) fn bytes(&self) -> &'a [u8] {
-        self.0.input()
+        self.input.input()
     }
 
     pub(super) fn peek(&self) -> Result<Item<'a>> {
@@ -48,7 +52,7 @@ impl<'a> Items<'a> {
     }
 
     pub(super) fn next(&mut self) -> Result<Item<'a>> {
-        let input = &mut self.0;
+        let Self { input, room } = self;
         Ok(match input.datatype()? {
             Type::Null => input.null().map(|()| Item::Null)?,
             Type::Bool => Item::Bool(input.bool()?),
@@ -58,8 +62,8 @@ impl<'a> Items<'a> {
             Type::F64 => Item::F64(input.f64()?),
             Type::String => Item::Text(input.str()?),
             Type::Bytes => Item::Bytes(input.bytes()?),
-            Type::Array => Item::Array(length(input.array()?, input)?),
-            Type::Map => Item::Map(length(input.map()?, input)?),
+            Type::Array => Item::Array(length(input.array()?, room)?),
+            Type::Map => Item::Map(length(input.map()?, room)?),
             Type::Tag => match input.tag()?.as_u64() {
                 SOME => Item::Some,
                 BIG => Item::Natural(big(input.bytes()?)?),
@@ -85,10 +89,12 @@ impl<'a> Items<'a> {
     }
 }
 
-/// Nothing is reserved for more elements than there are bytes left.
-fn length(claimed: Option<u64>, input: &Decoder) -> Result<usize> {
-    let length = claimed.filter(|&length| length <= (input.input().len() - input.position()) as u64);
-    length.map(|length| length as usize).ok_or_else(|| Error::damaged("a collection is longer than the save"))
+/// However they nest, nothing is reserved for more elements in all than the save has bytes.
+fn length(claimed: Option<u64>, room: &mut usize) -> Result<usize> {
+    let length = claimed.filter(|&length| length <= *room as u64);
+    let length = length.ok_or_else(|| Error::damaged("a collection is longer than the save"))? as usize;
+    *room -= length;
+    Ok(length)
 }
 
 fn big(bytes: &[u8]) -> Result<u128> {

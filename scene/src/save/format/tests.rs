@@ -148,6 +148,14 @@ fn what_could_not_be_read_is_not_written() {
     );
 }
 
+/// Room is reserved for each as it opens, so together they could take hundreds of times what one can.
+#[test]
+fn nested_collections_cannot_each_claim_the_whole_save() {
+    let bytes = [b"\x99\x03\xE8".repeat(200), vec![0; 1000]].concat();
+    let error = decode::<Bare>(&bytes).unwrap_err();
+    assert_eq!(error.to_string(), "`0`: the save is damaged: a collection is longer than the save");
+}
+
 #[test]
 fn damaged_bytes_are_an_error() {
     for level in [&b"\x81"[..], b"\xA1\x61x", b"\xDAmapb", b"\xA1\x66Branch\xA1\x65below\x81", b"\x9B\x7F\xFF\xFF\xFF"]
