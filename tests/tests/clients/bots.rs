@@ -58,6 +58,21 @@ fn wander(scheme: Scheme) {
 }
 
 #[test]
+fn a_trader_that_is_taken_over_while_its_link_is_cut_has_not_lost_its_session() {
+    let site = Site::demo(&["passwords.memory_kib=64"]);
+    let flags = "--players 16 --rate 12 --secs 2 --timeout 15 --resume --cut-every 30ms --json";
+    let has_happened = (0..30).any(|_| {
+        let line = format!("bot trade --connect {} {flags}", site.address(Scheme::Tcp));
+        let mut bots = Process::spawn(&mut command(DEMO, &line));
+        assert_eq!(bots.wait(), 0, "{}", bots.stdout());
+        let report: Value = bots.stdout().parse().unwrap();
+        assert_eq!(report["counters"]["sessions_lost"].as_u64().unwrap_or(0), 0, "{report}");
+        site.server.stats().closed.contains_key("not_resumed")
+    });
+    assert!(has_happened, "no takeover fell in a cut");
+}
+
+#[test]
 fn bots_that_resume_say_bye_when_they_finish() {
     let site = Site::demo(&["resume.grace=10min"]);
     assert_eq!(start(&site, Scheme::Wss, "broadcast --resume").wait(), 0);

@@ -21,8 +21,7 @@ impl Trade {
     pub(super) fn handle_refusal(&mut self, reason: &str, cx: &mut Context<'_>) {
         let seat = &mut self.seats[cx.index()];
         if seat.next_character.is_some() && reason == Reason::TakenOver.to_string() {
-            cx.count("taken_over", 1);
-            self.leave(Duration::ZERO, cx);
+            self.handle_takeover(cx);
         } else if self.expects_outages && seat.state == State::Travelling && outage::bars_travel(reason) {
             seat.state = State::Idle;
             cx.count("moves_refused", 1);
@@ -34,13 +33,21 @@ impl Trade {
     }
 
     pub(super) fn handle_disconnect(&mut self, cause: &Error, cx: &mut Context<'_>) {
+        let is_ousted = self.seats[cx.index()].next_character.is_some();
         match cause {
+            // A session that ends during a cut loses its farewell.
+            Error::Ended { label, .. } if is_ousted && label == Reason::NotResumed.label() => self.handle_takeover(cx),
             // A shard cannot be reached by this transport, however long the bot waits.
             Error::NotMoved { cause, .. } if matches!(**cause, Error::Invalid(_)) => {}
             // An address that has never answered is more likely wrong than restarting.
             _ if !self.has_connected && !self.expects_outages => {}
             _ => self.handle_outage(cx),
         }
+    }
+
+    fn handle_takeover(&mut self, cx: &mut Context<'_>) {
+        cx.count("taken_over", 1);
+        self.leave(Duration::ZERO, cx);
     }
 
     fn handle_outage(&mut self, cx: &mut Context<'_>) {
