@@ -194,6 +194,16 @@ fn a_handshake_that_stalls_is_closed_by_its_deadline() {
 }
 
 #[test]
+fn a_client_that_hangs_up_before_its_answer_is_no_failed_handshake() {
+    let site = Site::lab(&[]);
+    for _ in 0..30 {
+        site.secure("wss", site.open("wss")).write_raw(format!("{UPGRADE}Host: localhost\r\n\r\n").as_bytes());
+    }
+    site.join("wss", "ann").round_trip();
+    assert_eq!(site.server.stats().failed_handshakes, 0);
+}
+
+#[test]
 fn pings_keep_a_client_from_being_idle() {
     let site = Site::lab(&["net.idle_timeout=1s"]);
     let (mut pinger, mut silent) = (site.join("ws", "pinger"), site.join("ws", "silent"));

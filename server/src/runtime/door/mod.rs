@@ -32,6 +32,8 @@ const VISITORS_MAX: usize = 2048;
 /// While it is full, a handshake gets no longer than this.
 const PATIENCE_WHEN_FULL: Duration = Duration::from_secs(2);
 
+const HANG_UPS: [ErrorKind; 3] = [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset, ErrorKind::BrokenPipe];
+
 const WAKER: Token = Token(0);
 
 /// The reactor's end. Dropping it ends the thread, and closes the connections that are there.
@@ -179,9 +181,7 @@ impl Hall {
                     self.postbox.deliver(Notice::Enter(Box::new(visitor)));
                 }
                 // Browsers open spare connections, and load balancers check the port.
-                Err(error) if [ErrorKind::UnexpectedEof, ErrorKind::ConnectionReset].contains(&error.kind()) => {
-                    drop(self.remove(serial));
-                }
+                Err(error) if HANG_UPS.contains(&error.kind()) => drop(self.remove(serial)),
                 Err(error) => self.fail(serial, &error),
             }
         }
