@@ -5,6 +5,7 @@
 mod game;
 mod journal;
 mod services;
+pub mod soak;
 
 pub use game::{Order, Subject, line};
 pub use journal::{Lab, Trap};

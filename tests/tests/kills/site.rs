@@ -9,7 +9,7 @@ use serde_json::Value;
 use std::net::SocketAddr;
 use tempfile::TempDir;
 
-const PASSWORD: &str = "sesame";
+pub const PASSWORD: &str = "sesame";
 pub const BOTS: usize = 24;
 
 pub struct Site {
@@ -26,9 +26,13 @@ impl Site {
     pub fn serve(&self, flags: &str) -> Process {
         let usual = "--set maps.default.tick=10ms --set limits.connections_max=500 --set passwords.memory_kib=64";
         let mut command = command(DEMO, &format!("serve --listen {} {usual} {flags}", self.address()));
-        let shard = Process::spawn(command.arg(format!("--store=sqlite:{}/store.db", self.folder.path().display())));
+        let shard = Process::spawn(command.arg(self.store_flag()));
         shard.address();
         shard
+    }
+
+    pub fn store_flag(&self) -> String {
+        format!("--store=sqlite:{}/store.db", self.folder.path().display())
     }
 
     /// Starts `bot trade`.
@@ -68,18 +72,22 @@ impl Site {
         peers.iter_mut().map(gold).collect()
     }
 
-    /// Checks, apart from the bots' own audit, that the file is sound, and that the characters of so many runs can all
-    /// log in and have between them what they started with.
     pub fn assert_whole(&self, runs: usize) {
+        assert_eq!(self.audit(), runs * BOTS);
+    }
+
+    /// Checks, apart from the bots' own audit, that the file is sound, and that its characters can all log in and have
+    /// between them what they started with. Gives their number.
+    pub fn audit(&self) -> usize {
         let database = self.database();
         let column = |sql| -> Vec<String> {
             database.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
         };
         assert_eq!(column("PRAGMA integrity_check"), ["ok"]);
         let names = column("SELECT name FROM characters");
-        assert_eq!(names.len(), runs * BOTS);
         let gold: i64 = names.chunks(BOTS).flat_map(|names| self.balances(names)).sum();
         assert_eq!(gold, Purse::NEW.gold * names.len() as i64);
+        names.len()
     }
 }
 

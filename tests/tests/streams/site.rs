@@ -37,19 +37,13 @@ impl Site {
     /// Does the TLS handshake, if `scheme` has one.
     #[track_caller]
     pub fn secure(&self, scheme: &str, client: Client) -> Client {
-        let is_secure = ["tls", "wss"].contains(&scheme);
-        if is_secure { client.secure(&self.certificate.path, &rustls::version::TLS13).unwrap() } else { client }
+        secure(&self.certificate, scheme, client)
     }
 
     /// Does the handshakes of `scheme`.
     #[track_caller]
     pub fn shake(&self, scheme: &str, client: Client) -> Client {
-        let mut client = self.secure(scheme, client);
-        if scheme.starts_with("ws") {
-            let accepted = ["HTTP/1.1 101 ", "s3pPLMBiTxaQ9kYGzzhZRbK+xOo="];
-            assert_mentions(&client.upgrade("Host: localhost\r\n", &[]), &accepted);
-        }
-        client
+        shake(&self.certificate, scheme, client)
     }
 
     #[track_caller]
@@ -80,6 +74,22 @@ impl Site {
     pub fn await_failed_handshakes(&self, count: u64) {
         self.server.await_stats("the failed handshakes", |stats| stats.failed_handshakes == count);
     }
+}
+
+#[track_caller]
+pub fn secure(certificate: &Certificate, scheme: &str, client: Client) -> Client {
+    let is_secure = ["tls", "wss"].contains(&scheme);
+    if is_secure { client.secure(&certificate.path, &rustls::version::TLS13).unwrap() } else { client }
+}
+
+#[track_caller]
+pub fn shake(certificate: &Certificate, scheme: &str, client: Client) -> Client {
+    let mut client = secure(certificate, scheme, client);
+    if scheme.starts_with("ws") {
+        let accepted = ["HTTP/1.1 101 ", "s3pPLMBiTxaQ9kYGzzhZRbK+xOo="];
+        assert_mentions(&client.upgrade("Host: localhost\r\n", &[]), &accepted);
+    }
+    client
 }
 
 pub fn open(address: SocketAddr, receive_buffer_bytes: Option<usize>) -> Client {

@@ -8,6 +8,9 @@ mod talker;
 pub use peer::{Peer, frame, login};
 #[allow(unused_imports, reason = "each test binary uses a part of this module")]
 pub use port::KeptPort;
+#[cfg(target_os = "linux")]
+#[allow(unused_imports, reason = "each test binary uses a part of this module")]
+pub use process::cpu_of;
 pub use process::{CHAT, DEMO, LAB, Process, command, serve};
 pub use talker::{Heard, Talker};
 

@@ -101,10 +101,7 @@ impl Process {
 impl Process {
     /// The CPU time of all its threads.
     pub fn cpu(&self) -> std::time::Duration {
-        let stat = fs::read_to_string(format!("/proc/{}/stat", self.child.id())).unwrap();
-        let user_and_kernel = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(2);
-        // Linux counts these in hundredths of a second, whatever its own clock rate.
-        std::time::Duration::from_millis(10 * user_and_kernel.map(|it| it.parse::<u64>().unwrap()).sum::<u64>())
+        cpu_of(self.child.id(), 2)
     }
 
     /// How often its threads have left a CPU, which each wake-up ends in.
@@ -117,10 +114,29 @@ impl Process {
 
     /// The most memory that it has had in RAM.
     pub fn peak_bytes(&self) -> usize {
+        self.memory("VmHWM:")
+    }
+
+    /// The bytes of the line of its status that starts with `label`.
+    pub fn memory(&self, label: &str) -> usize {
         let status = fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+        let kib = status.lines().find_map(|line| line.strip_prefix(label)?.split_whitespace().next());
         kib.unwrap().parse::<usize>().unwrap() << 10
     }
+
+    #[allow(dead_code, reason = "each test binary uses a part of this module")]
+    pub fn descriptors(&self) -> usize {
+        fs::read_dir(format!("/proc/{}/fd", self.child.id())).unwrap().count()
+    }
+}
+
+/// The sum of a process's first `times`: its own in user and kernel mode, and then those of its ended children.
+#[cfg(target_os = "linux")]
+pub fn cpu_of(process: u32, times: usize) -> std::time::Duration {
+    let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let times = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(times);
+    // Linux counts these in hundredths of a second, whatever its own clock rate.
+    std::time::Duration::from_millis(10 * times.map(|it| it.parse::<u64>().unwrap()).sum::<u64>())
 }
 
 impl Listening for Process {
