@@ -22,6 +22,14 @@ const WAITS_MAX: usize = 16_384;
 /// Each recipient gets its private and broadcast messages in the order they were sent, in one write as the tick
 /// ends. A broadcast's audience is whoever is on the map at that moment. A message that cannot be encoded goes to
 /// nobody, and its error goes to `on_error` after the hook.
+///
+/// ```
+/// # use mapbound_scene::*;
+/// fn roll_for<P: Player>(cx: &mut Context<P>, player: PlayerId) {
+///     let roll = cx.rng().u8(1..=20);
+///     cx.send(player, roll);
+/// }
+/// ```
 pub struct Context<P> {
     map: MapId,
     key: Option<Box<str>>,

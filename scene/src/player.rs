@@ -13,6 +13,34 @@ use std::ops::{Deref, DerefMut};
 /// this player's session and those of any others that the hook borrowed mutably. It restarts the scene only if
 /// the hook took [`PlayerContext::scene_mut`]. It does the same to all whose [saved state](crate::Saved) has changed
 /// together with theirs since their last commit.
+///
+/// ```
+/// # use mapbound_protocol::Decode;
+/// # use mapbound_scene::*;
+/// #[derive(Decode)]
+/// enum Request {
+///     #[message(op = 1)]
+///     Say(String),
+///     #[message(op = 2)]
+///     Go(u32),
+/// }
+///
+/// struct Hero {
+///     name: String,
+/// }
+///
+/// impl Player for Hero {
+///     type Message<'a> = Request;
+///
+///     fn on_message(&mut self, cx: &mut PlayerContext<Self>, request: Request) -> Result {
+///         match request {
+///             Request::Say(text) => cx.broadcast((&self.name, text)),
+///             Request::Go(map) => cx.travel(map),
+///         }
+///         Ok(())
+///     }
+/// }
+/// ```
 #[allow(unused_variables)]
 pub trait Player: Send + Sized + 'static {
     /// What a client sends once it has logged in. A message that does not decode ends the session. Use

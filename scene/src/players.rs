@@ -11,6 +11,19 @@ use std::sync::Arc;
 ///
 /// `players[id]` panics if the player is not on the map. An id passed to a hook is valid throughout that hook;
 /// use [`get`](Self::get) for one that you kept. The order of iteration is arbitrary, but the same in every replay.
+///
+/// ```
+/// # use mapbound_scene::*;
+/// struct Hero {
+///     health: u32,
+/// }
+///
+/// fn drain_life(players: &mut Players<Hero>, caster: PlayerId, victim: PlayerId) {
+///     if let Some((caster, victim)) = players.pair_mut(caster, victim) {
+///         caster.health += std::mem::take(&mut victim.health);
+///     }
+/// }
+/// ```
 pub struct Players<P> {
     pub(crate) seats: OrderedMap<PlayerId, Seat<P>>,
     /// Counts hooks, so that starting one forgets every earlier borrow without visiting the seats.

@@ -8,6 +8,27 @@ use std::ops::{Deref, DerefMut};
 /// The hooks run on one scene thread at a time, and must not block. A panic in one restarts the scene. It also
 /// ends the session of the player that the hook was about, and of any that it borrowed mutably. The other players
 /// stay, and enter the new scene.
+///
+/// ```
+/// # use mapbound_protocol::Rest;
+/// # use mapbound_scene::*;
+/// # struct Hero;
+/// # impl Player for Hero { type Message<'a> = Rest<'a>; }
+/// struct Arena {
+///     visits: u32,
+/// }
+///
+/// impl Scene for Arena {
+///     type Player = Hero;
+///
+///     fn on_enter(&mut self, cx: &mut SceneContext<Self>, players: &mut Players<Hero>, id: PlayerId) -> Result {
+///         self.visits += 1;
+///         cx.send(id, format!("you are visitor {}", self.visits));
+///         cx.broadcast_except(id, format!("we are {} now", players.len()));
+///         Ok(())
+///     }
+/// }
+/// ```
 #[allow(unused_variables)]
 pub trait Scene: Send + Sized + 'static {
     /// The game's player type, which all its scenes share.

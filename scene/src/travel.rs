@@ -13,6 +13,12 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 /// Where to go. A map's number converts to one.
+///
+/// ```
+/// # use mapbound_scene::*;
+/// let town = Destination::from(MapId(7));
+/// let raid = Destination::instance("dungeon", "the night watch").with_pass(60u8);
+/// ```
 #[derive(Debug)]
 pub struct Destination {
     place: Place,

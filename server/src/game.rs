@@ -13,6 +13,19 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 /// A whole game, ready to run. `P` is its one player type.
+///
+/// ```
+/// use mapbound::prelude::*;
+/// # struct Hero;
+/// # impl Player for Hero { type Message<'a> = Rest<'a>; }
+/// # struct Town;
+/// # impl Scene for Town { type Player = Hero; }
+///
+/// // A client's first message is the number of its map.
+/// let game = Game::new(|login| Ok(Step::enter(login.message::<u32>()?, Hero)))
+///     .map(0, || Town)
+///     .blueprint(Blueprint::new("village", |_map| Ok(Town)).maps(1..10));
+/// ```
 pub struct Game<P> {
     pub(crate) parts: Parts,
     player: PhantomData<fn(P)>,

@@ -72,6 +72,47 @@ pub enum Sight {
 ///
 /// A scene that wants them keeps one as a field, and calls [`replicate`](Self::replicate) last in its `on_tick`.
 /// `S` is the game's state of an entity.
+///
+/// ```
+/// # use mapbound_protocol::Rest;
+/// # use mapbound_scene::*;
+/// # struct Hero;
+/// # impl Player for Hero { type Message<'a> = Rest<'a>; }
+/// struct Body {
+///     health: u8,
+/// }
+///
+/// impl Replicated for Body {
+///     fn fields(&self, fields: &mut Fields) {
+///         fields.public(self.health);
+///     }
+/// }
+///
+/// struct Meadow(Entities<Body>);
+///
+/// impl Scene for Meadow {
+///     type Player = Hero;
+///
+///     fn on_enter(&mut self, _: &mut SceneContext<Self>, _: &mut Players<Hero>, id: PlayerId) -> Result {
+///         self.0.join(id, [0.0, 0.0], Body { health: 100 });
+///         Ok(())
+///     }
+///
+///     fn on_tick(&mut self, cx: &mut SceneContext<Self>, _: &mut Players<Hero>) -> Result {
+///         self.0.replicate(cx);
+///         Ok(())
+///     }
+///
+///     fn on_leave(&mut self, cx: &mut SceneContext<Self>, _: &mut Players<Hero>, leaver: Leaver<Hero>) -> Result {
+///         self.0.leave(cx, leaver.id);
+///         Ok(())
+///     }
+/// }
+///
+/// // Views have opcode 110, and reach 100 units.
+/// let meadow = Meadow(Entities::new(ViewSettings::new(110, 100.0))?);
+/// # Ok::<(), Error>(())
+/// ```
 pub struct Entities<S, const D: usize = 2> {
     settings: ViewSettings,
     reach: Reach,

@@ -6,6 +6,8 @@ mod bindings;
 #[cfg(feature = "bots")]
 mod bot;
 #[cfg(feature = "bots")]
+mod bot_flags;
+#[cfg(feature = "bots")]
 mod linda;
 mod logs;
 #[cfg(feature = "bots")]

@@ -24,6 +24,7 @@ mod sessions;
 mod stop;
 mod stored_maps;
 mod strikes;
+mod tasks;
 mod ticks;
 mod topics;
 mod travel;
@@ -34,10 +35,11 @@ pub use bans::{Ban, Banned};
 pub(crate) use figures::Detail;
 pub(crate) use maps::Tick;
 pub use orders::PlayerInfo;
+pub(crate) use tasks::{Done, Pool, Task};
 
 use crate::config::Settings;
 use crate::game::Parts;
-use crate::link::{ConnectionId, Links, Net, Owner, Port, Ready};
+use crate::link::{Links, Net, Owner, Port, Ready};
 use crate::login::Services;
 use crate::store::Database;
 use crate::store::shared::LeaseId;
@@ -46,11 +48,11 @@ use admission::Admission;
 use claims::Claims;
 use cluster::Cluster;
 use desks::Desks;
-use jobs::{JobDone, Jobs};
-use journal::{Applied, Journal};
-use lease::{Renewed, Tenure};
+use jobs::Jobs;
+use journal::Journal;
+use lease::Tenure;
 use linda::Linda;
-use logins::{Logins, StepDone};
+use logins::Logins;
 use mapbound_scene::host::{LogGate, contain};
 use maps::Maps;
 use sessions::Sessions;
@@ -60,35 +62,6 @@ use std::time::Duration;
 use strikes::Strikes;
 use topics::Topics;
 use tuples::Tuples;
-
-/// The threads that a [`Task`] is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Pool {
-    Login,
-    Jobs,
-    /// One thread, for dropping the game's values.
-    Chores,
-    /// For passwords, so that a storm of them holds up no other login.
-    Hashers,
-    /// One thread.
-    Store,
-    /// One thread.
-    Lease,
-}
-
-/// Work that may block.
-pub(crate) type Task = Box<dyn FnOnce() -> Option<Done> + Send>;
-
-/// What another thread has finished.
-pub(crate) enum Done {
-    Tick(Box<Tick>),
-    Step(Box<StepDone>),
-    Job(JobDone),
-    Store(Box<Applied>),
-    Lease(Box<Renewed>),
-    /// What to tell the logins that are queued.
-    Places(Vec<(ConnectionId, Vec<u8>)>),
-}
 
 /// The latest faults of the game, for the test kit to show.
 #[derive(Default)]
@@ -313,51 +286,6 @@ impl<N: Net> Hub<N> {
 
     pub(crate) fn ticks_in_flight(&self) -> usize {
         self.maps.in_flight - self.tenure.as_ref().map_or(0, |tenure| tenure.held.len())
-    }
-
-    pub(crate) fn is_stopping(&self) -> bool {
-        self.stopping
-    }
-
-    pub(crate) fn has_stopped(&self) -> bool {
-        let is_done = || self.maps.slots.is_empty() && self.jobs.unfinished() == 0 && self.journal.is_settled();
-        self.stopping
-            && self.links.len() == 0
-            && (is_done() || self.tenure.as_ref().is_some_and(|it| it.lost.is_some()))
-    }
-
-    /// Ends a stop. Fails, naming what is left, unless every map has closed, every job has run and all is saved.
-    pub(crate) fn finish(&mut self) -> Result {
-        self.close_sessions();
-        if let Some(lost) = self.tenure.as_mut().and_then(|tenure| tenure.lost.take()) {
-            return Err(lost.into());
-        }
-        let describe = |slot: &maps::MapSlot| match slot.tick {
-            None => format!("map {} (hook: {})", slot.id, slot.probe.get().name()),
-            Some(_) => format!("map {}", slot.id),
-        };
-        let jobs = Some(self.jobs.unfinished()).filter(|&jobs| jobs > 0).map(|jobs| format!("{jobs} job(s)"));
-        let left = self.maps.slots.values().map(describe).chain(jobs).collect::<Vec<_>>().join(", ");
-        if !left.is_empty() {
-            let unfinished = format!("`shard.shutdown_timeout` passed before these had finished: {left}");
-            let unsaved = self.journal.finish().err().map(|error| format!("; {error}")).unwrap_or_default();
-            anyhow::bail!("{unfinished}{}{unsaved}", self.describe_unsaved_players());
-        }
-        self.journal.finish()?;
-        let failed = self.jobs.failed_while_stopping;
-        anyhow::ensure!(failed == 0, "{failed} job(s) failed while the shard was stopping, and may have been saves");
-        Ok(())
-    }
-
-    /// The stored characters that a stuck map still holds.
-    fn describe_unsaved_players(&self) -> String {
-        let names: Vec<_> =
-            self.sessions.character_names().take(journal::NAMED_MAX).map(|it| format!("{it:?}")).collect();
-        if names.is_empty() {
-            String::new()
-        } else {
-            format!("; the latest changes to these are lost: {}", names.join(", "))
-        }
     }
 
     /// A map that no scene thread has.

@@ -3,10 +3,10 @@
 //! No timer or heartbeat runs meanwhile. A stage ends once no map has anything left to do, or else after its share of
 //! `shard.shutdown_timeout`, so that a map which is stuck, or two that answer each other for ever, cost no saves.
 
-use super::Hub;
-use super::maps::MapKey;
-use crate::Reason;
+use super::maps::{MapKey, MapSlot};
+use super::{Hub, journal};
 use crate::link::Net;
+use crate::{Reason, Result};
 use std::time::Duration;
 
 /// A stage has at most this part of `shard.shutdown_timeout`.
@@ -63,6 +63,51 @@ impl<N: Net> Hub<N> {
 
     fn begin_stage(&mut self, stage: StopStage) {
         self.stop_stage = Some((stage, self.now() + self.settings.shard.shutdown_timeout / SHARES));
+    }
+
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stopping
+    }
+
+    pub(crate) fn has_stopped(&self) -> bool {
+        let is_done = || self.maps.slots.is_empty() && self.jobs.unfinished() == 0 && self.journal.is_settled();
+        self.stopping
+            && self.links.len() == 0
+            && (is_done() || self.tenure.as_ref().is_some_and(|it| it.lost.is_some()))
+    }
+
+    /// Ends a stop. Fails, naming what is left, unless every map has closed, every job has run and all is saved.
+    pub(crate) fn finish(&mut self) -> Result {
+        self.close_sessions();
+        if let Some(lost) = self.tenure.as_mut().and_then(|tenure| tenure.lost.take()) {
+            return Err(lost.into());
+        }
+        let describe = |slot: &MapSlot| match slot.tick {
+            None => format!("map {} (hook: {})", slot.id, slot.probe.get().name()),
+            Some(_) => format!("map {}", slot.id),
+        };
+        let jobs = Some(self.jobs.unfinished()).filter(|&jobs| jobs > 0).map(|jobs| format!("{jobs} job(s)"));
+        let left = self.maps.slots.values().map(describe).chain(jobs).collect::<Vec<_>>().join(", ");
+        if !left.is_empty() {
+            let unfinished = format!("`shard.shutdown_timeout` passed before these had finished: {left}");
+            let unsaved = self.journal.finish().err().map(|error| format!("; {error}")).unwrap_or_default();
+            anyhow::bail!("{unfinished}{}{unsaved}", self.describe_unsaved_players());
+        }
+        self.journal.finish()?;
+        let failed = self.jobs.failed_while_stopping;
+        anyhow::ensure!(failed == 0, "{failed} job(s) failed while the shard was stopping, and may have been saves");
+        Ok(())
+    }
+
+    /// The stored characters that a stuck map still holds.
+    fn describe_unsaved_players(&self) -> String {
+        let names: Vec<_> =
+            self.sessions.character_names().take(journal::NAMED_MAX).map(|it| format!("{it:?}")).collect();
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!("; the latest changes to these are lost: {}", names.join(", "))
+        }
     }
 
     fn map_keys(&self) -> Vec<MapKey> {

@@ -38,6 +38,20 @@ use std::time::{Instant, SystemTime};
 const SPARE_DESCRIPTORS: u64 = 256;
 
 /// A running shard, from [`Game::start`](crate::Game::start). Dropping it stops it.
+///
+/// ```
+/// use mapbound::{Config, prelude::*};
+/// # struct Hero;
+/// # impl Player for Hero { type Message<'a> = Rest<'a>; }
+/// # struct Town;
+/// # impl Scene for Town { type Player = Hero; }
+///
+/// let config = Config::parse("net.listen = '127.0.0.1:0'")?;
+/// let shard = Game::new(|_| Ok(Step::enter(0, Hero))).map(0, || Town).start(&config)?;
+/// println!("{} players at {}", shard.stats().players, shard.addresses()[0]);
+/// shard.stop()?;
+/// # Ok::<(), mapbound::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Shard {
     /// By scheme.
@@ -126,16 +140,6 @@ impl Shard {
     /// The same for the listeners of any scheme: `tcp`, `tls`, `ws`, `wss`, `enet`, `linda`, or `http` for the admin port.
     pub fn addresses_of(&self, scheme: &str) -> &[SocketAddr] {
         self.addresses.get(scheme).map_or(&[], Vec::as_slice)
-    }
-
-    /// Where it listens for ENet, in the order of `enet.listen`.
-    pub fn enet_addresses(&self) -> &[SocketAddr] {
-        self.addresses_of("enet")
-    }
-
-    /// Where it serves the tuple space, in the order of `linda.listen`.
-    pub fn linda_addresses(&self) -> &[SocketAddr] {
-        self.addresses_of("linda")
     }
 
     /// Asks the reactor for its figures.

@@ -27,6 +27,13 @@ const LAST_MOVES_WITHIN: Duration = Duration::from_secs(15);
 /// its work through one.
 ///
 /// Each call waits for the shard's answer, and fails once the shard has stopped.
+///
+/// ```
+/// fn close_for_the_night(shard: mapbound::Shard) -> mapbound::Result {
+///     shard.operator().drain(std::time::Duration::from_secs(300))?;
+///     shard.wait()
+/// }
+/// ```
 #[derive(Clone)]
 pub struct Operator(Arc<Inner>);
 
@@ -66,7 +73,8 @@ impl Operator {
     }
 
     /// The same, but of the maps only the 64 busiest and the 32 with the lowest numbers. It is cheap enough to poll.
-    pub fn summary(&self) -> Result<Stats> {
+    #[cfg(feature = "admin")]
+    pub(crate) fn summary(&self) -> Result<Stats> {
         self.call(|reactor| reactor.stats(Detail::NotableMaps))
     }
 
@@ -154,7 +162,7 @@ impl Operator {
     }
 
     /// Reads the config again as `serve` did, and [reloads](Self::reload) it. The log says what came of it.
-    pub fn reread(&self) -> Result<Reloaded> {
+    pub(crate) fn reread(&self) -> Result<Reloaded> {
         let source = self.0.config.lock().source.clone().context("the shard was not started by `serve`")?;
         let outcome = source().and_then(|config| self.reload(&config));
         match &outcome {

@@ -17,10 +17,15 @@ pub struct Certificate {
 }
 
 impl Certificate {
+    /// Where the files of one in `folder` are.
+    pub fn in_folder(folder: &Path) -> Self {
+        Self { chain: folder.join("certificate.pem"), key: folder.join("key.pem") }
+    }
+
     /// Makes a new one in `folder`.
     pub fn write(folder: &Path) -> Result<Self> {
         let made = rcgen::generate_simple_self_signed([HOST.to_owned()])?;
-        let (chain, key) = (folder.join("certificate.pem"), folder.join("key.pem"));
+        let Self { chain, key } = Self::in_folder(folder);
         fs::create_dir_all(folder)
             .and_then(|()| fs::write(&chain, made.cert.pem()))
             .and_then(|()| fs::write(&key, made.signing_key.serialize_pem()))

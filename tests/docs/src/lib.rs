@@ -29,6 +29,7 @@ pages! {
     client: "docs/client.md",
     cluster: "docs/cluster.md",
     configuration: "docs/configuration.md",
+    contributing: "docs/contributing.md",
     demo: "docs/demo.md",
     deployment: "docs/deployment.md",
     enet: "docs/enet.md",

@@ -225,7 +225,7 @@ pub trait Porting {
 
 impl Porting for Server {
     fn ports(&self) -> Vec<SocketAddr> {
-        self.0.enet_addresses().to_vec()
+        self.0.addresses_of("enet").to_vec()
     }
 }
 

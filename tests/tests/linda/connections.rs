@@ -46,7 +46,7 @@ fn a_clients_waiters_go_when_it_does() {
 #[test]
 fn a_client_that_half_closes_gets_every_answer_that_need_not_wait() {
     let server = server(&[]);
-    let mut ann = Peer::narrow(server.0.linda_addresses()[0]);
+    let mut ann = Peer::narrow(server.0.addresses_of("linda")[0]);
     ann.store(1, (0..100).map(|number| numbered(number, 30_000)));
     let mut requests: Vec<_> = (0..=100).flat_map(|seq| packet('i', 1, seq, "").frame()).collect();
     requests.extend([packet('o', 2, 0, "last").frame(), packet('o', 2, 0, "cut").frame()[..17].into()].concat());
@@ -134,7 +134,7 @@ fn tuples_that_go_back_answer_those_who_wait_but_are_no_news_to_a_watcher() {
 #[test]
 fn on_a_real_socket_a_reset_loses_only_what_the_kernels_held() {
     let server = server(&[]);
-    let (mut ann, mut bob) = (Peer::narrow(server.0.linda_addresses()[0]), dial(&server));
+    let (mut ann, mut bob) = (Peer::narrow(server.0.addresses_of("linda")[0]), dial(&server));
     (0..400).for_each(|seq| ann.put(packet('i', 1, seq, "")));
     ann.sync();
     bob.store(1, (0..400).map(|number| numbered(number, 50_000)));
@@ -148,7 +148,7 @@ fn on_a_real_socket_a_reset_loses_only_what_the_kernels_held() {
 #[test]
 fn a_stopping_shard_writes_what_it_owes_and_then_says_why_it_closes() {
     let server = server(&[]);
-    let (mut ann, mut bob) = (Peer::narrow(server.0.linda_addresses()[0]), dial(&server));
+    let (mut ann, mut bob) = (Peer::narrow(server.0.addresses_of("linda")[0]), dial(&server));
     (0..=40).for_each(|seq| ann.put(packet('i', 1, seq, "")));
     ann.sync();
     bob.store(1, (0..40).map(|number| numbered(number, 50_000)));

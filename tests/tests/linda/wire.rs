@@ -165,5 +165,5 @@ pub fn server(settings: &[&str]) -> Server {
 }
 
 pub fn dial(server: &Server) -> Peer {
-    Peer::connect(server.0.linda_addresses()[0])
+    Peer::connect(server.0.addresses_of("linda")[0])
 }

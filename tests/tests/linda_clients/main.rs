@@ -30,7 +30,7 @@ impl Space {
     fn start(settings: &[&str]) -> Self {
         let server = Server::demo(&quick(&[&["linda.listen=127.0.0.1:0"], settings].concat()));
         server.await_stats("the matchmaker", |stats| stats.tuple_waiters == MATCHMAKERS_WAITERS);
-        Self { address: server.0.linda_addresses()[0].to_string(), server }
+        Self { address: server.0.addresses_of("linda")[0].to_string(), server }
     }
 
     fn client(&self) -> Client {

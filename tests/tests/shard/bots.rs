@@ -74,7 +74,7 @@ fn serve_fills_itself_with_bots_and_still_stops_cleanly() {
 fn pass_over_enet(scenario: &str, flags: &str) -> (Value, u64) {
     // Only a disconnect can empty this shard in time.
     let server = Server::demo(&defaults(&["enet.listen=127.0.0.1:0", "enet.timeout=5min"]));
-    let address = server.0.enet_addresses()[0];
+    let address = server.0.addresses_of("enet")[0];
     let line = format!("bot {scenario} --connect enet://{address} --players 12 --secs 1 --timeout 18 --json {flags}");
     let mut bots = Process::spawn(&mut command(DEMO, &line));
     assert_eq!(bots.wait(), 0);

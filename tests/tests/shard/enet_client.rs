@@ -11,7 +11,7 @@ use std::time::Duration;
 /// The demo, and its ENet address.
 fn demo(settings: &[&str]) -> (Server, String) {
     let server = Server::demo(&quick(&[&["enet.listen=127.0.0.1:0"], settings].concat()));
-    let address = format!("enet://{}", server.0.enet_addresses()[0]);
+    let address = format!("enet://{}", server.0.addresses_of("enet")[0]);
     (server, address)
 }
 

@@ -1,4 +1,4 @@
-//! What the benchmark programs in `src/bin` share: their settings, their measuring and their last line.
+//! What the benchmark programs in `src/bin/trial` share: their settings, their measuring and their last line.
 
 mod cluster;
 mod crowd;
@@ -9,7 +9,7 @@ pub use crate::sys::cpu_share_during;
 pub use cluster::{services_cpu_during, shard_config, wait_for_cluster};
 pub use crowd::crowd;
 pub use rig::Rig;
-pub use window::{Window, memory_bytes};
+pub use window::{Window, memory_bytes, own_cpu_time};
 
 use crate::load::seconds;
 use crate::peer;
@@ -64,7 +64,7 @@ pub fn announce(shard: &mapbound::Shard) {
 }
 
 /// Waits until the shard's figures show that `goal` has been reached.
-pub fn wait_for(shard: &mapbound::Shard, goal: &str, reached: impl Fn(&Stats) -> bool) -> Result {
+pub fn wait_for(shard: &mapbound::Shard, goal: &str, mut reached: impl FnMut(&Stats) -> bool) -> Result {
     let start = Instant::now();
     while !reached(&shard.stats()) {
         anyhow::ensure!(start.elapsed() < PATIENCE, "waited {PATIENCE:?} for {goal}");

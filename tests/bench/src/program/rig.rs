@@ -95,7 +95,11 @@ impl Rig {
         players: usize,
         flags: S::Flags,
     ) -> Result<(Report, Figures)> {
-        let report = Self::swarm::<S>(&mut server, players, flags)?.run(length)?;
+        Self::finish(Self::swarm::<S>(&mut server, players, flags)?.run(length)?, server)
+    }
+
+    /// Fails unless every check of the bots held. Adds the server's figures to their report.
+    pub fn finish(report: Report, mut server: Process) -> Result<(Report, Figures)> {
         if let Some((check, cause)) = report.checks.iter().find_map(|check| Some((check, check.cause.as_ref()?))) {
             // A server's crash explains more than the bots' complaint about it.
             let crash = server.ensure_running().err().map(|crash| format!("; {crash}")).unwrap_or_default();

@@ -68,3 +68,8 @@ impl Window {
 pub fn memory_bytes() -> Result<f64> {
     Ok(sys::resident_bytes(std::process::id())? as f64)
 }
+
+/// The CPU time that this process has used.
+pub fn own_cpu_time() -> Result<Duration> {
+    sys::cpu_time(std::process::id())
+}

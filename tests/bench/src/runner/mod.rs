@@ -2,6 +2,7 @@
 
 mod benchmark;
 mod build;
+mod chart;
 mod enet;
 mod layers;
 mod plaza;
@@ -61,6 +62,9 @@ pub struct Bench {
     /// Print a line of JSON for each workload, with every figure of every run
     #[arg(long)]
     json: bool,
+    /// Also draw the first figure of each table in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
     #[command(flatten, next_help_heading = "A workload of your own, run if any of these is given")]
     custom: Option<Workload>,
 }
@@ -76,12 +80,16 @@ impl Bench {
                 .push(Plaza { name: "custom", workload, question: Question::Speed }.prepare(self, &mut binaries)?);
         }
         binaries.build()?;
-        let mut rejected = 0;
+        let mut reports = Vec::new();
         for benchmark in &benchmarks {
             let report = Report::new(benchmark, &benchmark.run(self.runs.get()));
             println!("{}", if self.json { serde_json::to_string(&report)? } else { report.to_string() });
-            rejected += report.rejected_runs();
+            reports.push(report);
         }
+        if let Some(path) = &self.chart {
+            std::fs::write(path, chart::draw(&reports)).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        let rejected: usize = reports.iter().map(Report::rejected_runs).sum();
         ensure!(rejected == 0, "{rejected} of the runs were rejected, for the reasons above");
         Ok(())
     }
@@ -98,7 +106,7 @@ impl Bench {
 
     fn prepare(&self, name: &str, binaries: &mut Binaries) -> Result<Benchmark> {
         if let Some(program) = PROGRAMS.iter().find(|program| program.name == name) {
-            return Ok(program.benchmark(&binaries.want(program.name), self.secs));
+            return Ok(program.benchmark(&binaries.want("trial"), self.secs));
         }
         if let Some(plaza) = ENET_PLAZAS.iter().find(|plaza| plaza.name == name) {
             return plaza.prepare(self, binaries);

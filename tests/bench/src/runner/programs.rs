@@ -1,6 +1,6 @@
 //! Benchmarks that are one program, run with different arguments. It places its own processes on cores.
 //!
-//! To add one, write `src/bin/NAME.rs` and list it in [`PROGRAMS`]. It is started in a scratch folder
+//! To add one, make it a subcommand of `src/bin/trial` and list it in [`PROGRAMS`]. It is started in a scratch folder
 //! with a variant's arguments and then `--secs SECONDS`. It ends its output with one line that holds
 //! a JSON object of numbers, or exits non-zero, with the reason on stderr, if its own checks fail.
 //! [`crate::program`] has what they share.
@@ -252,7 +252,7 @@ pub const PROGRAMS: &[Program] = &[
 type Row = (&'static str, &'static [&'static str]);
 
 pub struct Program {
-    /// The name of the benchmark, and of its binary.
+    /// The name of the benchmark, and of its subcommand.
     pub name: &'static str,
     /// What is measured, in a line with no full stop.
     pub about: &'static str,
@@ -267,10 +267,10 @@ pub struct Program {
 impl Program {
     pub fn benchmark(&self, executable: &Path, span: Duration) -> Benchmark {
         let variant = |&(label, arguments): &Row, baseline| {
-            let executable = executable.to_owned();
+            let (executable, name) = (executable.to_owned(), self.name);
             let measure = move || {
                 let mut command = Command::new(&executable);
-                command.args(arguments).arg("--secs").arg(span.as_secs_f64().to_string());
+                command.arg(name).args(arguments).arg("--secs").arg(span.as_secs_f64().to_string());
                 Process::spawn(command, None)?.figures(span)
             };
             Variant { label: label.to_owned(), baseline, measure: Box::new(measure) }
@@ -297,14 +297,14 @@ mod tests {
     #[test]
     fn a_program_is_judged_by_its_exit_status_and_its_last_line() {
         let program = Program {
-            name: "shell",
+            name: "-c",
             about: "Prints the seconds that it was given",
             columns: &[Column { key: "secs", heading: "Seconds", decimals: 1 }],
             baseline_name: "good",
             groups: &[&[
-                ("good", &["-c", r#"echo starting; echo "{\"secs\": $1, \"note\": \"text\"}""#]),
-                ("failing", &["-c", r#"echo '{"secs": 1}'; echo 2 ticks were lost >&2; exit 1"#]),
-                ("garbled", &["-c", "echo done"]),
+                ("good", &[r#"echo starting; echo "{\"secs\": $1, \"note\": \"text\"}""#]),
+                ("failing", &[r#"echo '{"secs": 1}'; echo 2 ticks were lost >&2; exit 1"#]),
+                ("garbled", &["echo done"]),
             ]],
         };
         let runs = program.benchmark(Path::new("sh"), Duration::from_millis(1500)).run(1).concat();

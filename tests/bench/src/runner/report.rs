@@ -72,6 +72,21 @@ impl<'a> Report<'a> {
         Self { benchmark: name, about, rows, columns, baseline_name }
     }
 
+    pub fn name(&self) -> &str {
+        self.benchmark
+    }
+
+    pub fn about(&self) -> &str {
+        self.about
+    }
+
+    /// The figure that variants are compared by, and the label and the median of each that has one.
+    pub fn medians(&self) -> (&Column, Vec<(&str, f64)>) {
+        let column = &self.columns[0];
+        let medians = self.rows.iter().filter_map(|row| Some((&*row.variant, row.figures.get(column.key)?.median)));
+        (column, medians.collect())
+    }
+
     pub fn rejected_runs(&self) -> usize {
         self.rows.iter().map(|row| row.rejected.len()).sum()
     }
@@ -145,5 +160,7 @@ mod tests {
                 "| floor | 4.0 (1.0–100.0) | 1.00 | – | 3 |",
             ]
         );
+        let chart = crate::runner::chart::draw(&[report]);
+        assert!(chart.contains(r#"width="560""#) && chart.contains(r#"width="320""#), "{chart}");
     }
 }

@@ -1,21 +1,20 @@
 //! How fast clients with tokens get from connecting to a map.
 
 use anyhow::Result;
-use clap::Parser;
 use mapbound_bench::citizens::{self, GOLD, Ledger, Town};
 use mapbound_bench::program;
 
 const BYTES: usize = 256;
 
 /// Logs everyone in to an empty store, and again to a new shard on it, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     #[command(flatten)]
     town: Town,
 }
 
-fn main() -> Result<()> {
-    let Flags { town } = Flags::parse();
+pub fn main(flags: Flags) -> Result<()> {
+    let Flags { town } = flags;
     if town.visit {
         return town.host(BYTES);
     }

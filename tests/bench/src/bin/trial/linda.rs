@@ -1,14 +1,13 @@
 //! Put-and-take pairs for each second of server CPU, on the Linda port or on Redis.
 
 use anyhow::{Context as _, Result};
-use clap::Parser;
 use mapbound_bench::pairs::{Dialect, Pairs, free_port};
 use mapbound_bench::program::{self, Rig};
 use std::process::Command;
 
 /// Loads one server, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// Which server
     #[arg(long, value_enum, default_value = "linda")]
     server: Dialect,
@@ -25,14 +24,14 @@ struct Flags {
 fn serve() -> Result<()> {
     let config = program::config(&[("linda.listen", "127.0.0.1:0".into())])?;
     let shard = mapbound_cli::game(&config)?.start(&config)?;
-    println!("{}{}", mapbound_bench::peer::LISTENING, shard.linda_addresses()[0]);
+    println!("{}{}", mapbound_bench::peer::LISTENING, shard.addresses_of("linda")[0]);
     loop {
         std::thread::park();
     }
 }
 
-fn main() -> Result<()> {
-    let Flags { server: dialect, depth, connections, rig } = Flags::parse();
+pub fn main(flags: Flags) -> Result<()> {
+    let Flags { server: dialect, depth, connections, rig } = flags;
     if rig.serve {
         return serve();
     }

@@ -1,7 +1,6 @@
 //! How long a full shard takes to save everyone and stop.
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Parser;
 use mapbound_bench::citizens::{self, GOLD, Ledger, Rules, Town, Traders};
 use mapbound_bench::program::{self, Rig, announce, wait_for};
 use std::time::{Duration, Instant};
@@ -9,8 +8,8 @@ use std::time::{Duration, Instant};
 const BYTES: usize = 2048;
 
 /// Stops a shard whose players have all changed, reads them back, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     #[command(flatten)]
     town: Town,
 }
@@ -38,8 +37,8 @@ fn play(town: &Town) -> Result<()> {
     program::print(figures)
 }
 
-fn main() -> Result<()> {
-    match &Flags::parse().town {
+pub fn main(flags: Flags) -> Result<()> {
+    match &flags.town {
         town if town.visit => town.host(BYTES),
         town if town.rig.serve => serve(town),
         town => play(town),

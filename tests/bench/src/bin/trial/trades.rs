@@ -1,7 +1,6 @@
 //! How many trades a second become durable, and how soon their clients hear of it.
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Parser;
 use mapbound::{Rng, Shard};
 use mapbound_bench::citizens::{self, GOLD, Ledger, Pace, Rules, TRADES, Town, Traders};
 use mapbound_bench::program::{self, Rig, Window, quantile_ms};
@@ -19,8 +18,8 @@ const SQLITE_SETUP: &str = "
     CREATE TABLE characters (id INTEGER PRIMARY KEY, state BLOB NOT NULL) STRICT;";
 
 /// Has random pairs of characters trade, reads them all back, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// The trades a second that are asked for
     #[arg(long, value_name = "N", default_value_t = 20_000, value_parser = clap::value_parser!(u32).range(1..))]
     rate: u32,
@@ -90,8 +89,7 @@ fn sqlite_alone(players: usize, span: Duration) -> Result<()> {
     program::print([("trades_per_sec", rate), ("commits_per_sec", rate), ("p50_ms", p50), ("p99_ms", p99)])
 }
 
-fn main() -> Result<()> {
-    let flags = Flags::parse();
+pub fn main(flags: Flags) -> Result<()> {
     match &flags.town {
         town if flags.sqlite => sqlite_alone(town.players, town.rig.span.secs),
         town if town.visit => town.host(BYTES),

@@ -3,7 +3,6 @@
 //! Afterwards a client visits some of them, which shows that they were open all along.
 
 use anyhow::ensure;
-use clap::Parser;
 use mapbound::Shard;
 use mapbound::client::Client;
 use mapbound::prelude::*;
@@ -13,8 +12,8 @@ use mapbound_cli::messages::{Reply, Request};
 const VISITS: usize = 5;
 
 /// Leaves a shard's maps empty, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many maps there are
     #[arg(long, value_name = "N", default_value_t = 10_000, value_parser = clap::value_parser!(i32).range(1..))]
     maps: i32,
@@ -53,8 +52,8 @@ fn visit(shard: &Shard, map: i32) -> Result {
     Ok(())
 }
 
-fn main() -> Result {
-    let Flags { maps, awake, span } = Flags::parse();
+pub fn main(flags: Flags) -> Result {
+    let Flags { maps, awake, span } = flags;
     let cellars = Blueprint::new("cellar", |_| Ok(Cellar)).maps(0..maps.cast_unsigned());
     let cellars = if awake { cellars } else { cellars.sleep_when_empty() };
     let empty_bytes = program::memory_bytes()?;

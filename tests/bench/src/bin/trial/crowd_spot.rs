@@ -1,12 +1,11 @@
 //! Whether the tick stays on time when everyone sees everyone, and nobody can be sent it all.
 
 use anyhow::Result;
-use clap::Parser;
 use mapbound_bench::program::{self, Rig};
 
 /// Walks players on one spot, each with a rate limit, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many players there are
     #[arg(long, value_name = "N", default_value_t = 2000)]
     players: usize,
@@ -17,7 +16,7 @@ struct Flags {
     rig: Rig,
 }
 
-fn main() -> Result<()> {
-    let Flags { players, rate_limit, rig } = Flags::parse();
+pub fn main(flags: Flags) -> Result<()> {
+    let Flags { players, rate_limit, rig } = flags;
     program::crowd(&rig, players, &format!("--spot --rate-limit {rate_limit}"))
 }

@@ -4,7 +4,6 @@
 //! So it is known exactly what each must get.
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Parser;
 use mapbound::Config;
 use mapbound::protocol::Rest;
 use mapbound::testing::{Client, Sim};
@@ -19,8 +18,8 @@ const BETWEEN_SPEAKERS: Duration = Duration::from_millis(50);
 const SETTLE: Duration = Duration::from_millis(250);
 
 /// Plays the same game from one seed after another, and prints one JSON line of the mean figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// The virtual length of the game
     #[arg(long, value_name = "N", default_value_t = 60)]
     minutes: u16,
@@ -116,8 +115,7 @@ fn play(flags: &Flags, seed: u64) -> Result<(u64, usize)> {
     Ok((stats.maps.values().map(|map| map.ticks).sum(), table.messages))
 }
 
-fn main() -> Result<()> {
-    let flags = Flags::parse();
+pub fn main(flags: Flags) -> Result<()> {
     let (start, mut games) = (Instant::now(), Vec::new());
     while games.is_empty() || start.elapsed() < flags.span.secs {
         let seed = games.len() as u64;

@@ -1,7 +1,6 @@
 //! What autosave adds to the ticks of a crowd whose saved state changes with every step.
 
 use anyhow::Context as _;
-use clap::Parser;
 use mapbound::prelude::*;
 use mapbound::protocol::Lane;
 use mapbound::{Entities, Fields, Replicated, Shard, ViewSettings};
@@ -21,8 +20,8 @@ const VIEW_OPCODE: u16 = 110;
 const VIEW_RADIUS: f32 = 100.0;
 
 /// Walks stored characters over one map, 100 to a view circle, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many players there are
     #[arg(long, value_name = "N", default_value_t = 5000)]
     players: usize,
@@ -120,8 +119,7 @@ fn serve(flags: &Flags) -> Result {
     program::print([("p99_tick_ms", p99), ("p50_tick_ms", p50), ("saves_per_sec", saves_per_sec), ("cpu", window.cpu)])
 }
 
-fn main() -> Result {
-    let mut flags = Flags::parse();
+pub fn main(mut flags: Flags) -> Result {
     flags.rig.span.secs = flags.rig.span.secs.max(TICK * flags.ticks_min);
     if flags.rig.serve { serve(&flags) } else { program::print(flags.rig.play::<Crowd>(flags.players, "")?.1) }
 }

@@ -7,7 +7,6 @@
 //! maps with timers take turns with control maps that have none, and the two kinds are compared in short slices.
 
 use anyhow::{Context as _, bail, ensure};
-use clap::Parser;
 use mapbound::Shard;
 use mapbound::prelude::*;
 use mapbound_bench::program::{self, Rig, Window};
@@ -28,8 +27,8 @@ static WAITED: AtomicUsize = AtomicUsize::new(0);
 static COOLED: AtomicUsize = AtomicUsize::new(0);
 
 /// Times the ticks of maps with players and waiting timers, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many timers wait on each map that is not a control
     #[arg(long, value_name = "N", default_value_t = 100_000)]
     timers: usize,
@@ -179,8 +178,7 @@ fn serve(&Flags { timers, players, cooldowns, ref rig }: &Flags) -> Result {
     program::print(figures(&slices).context("no tick ended; measure for longer")?)
 }
 
-fn main() -> Result {
-    let flags = Flags::parse();
+pub fn main(flags: Flags) -> Result {
     if flags.rig.serve {
         return serve(&flags);
     }

@@ -4,7 +4,6 @@
 //! replay outside the shard checks that every map did all the work that is counted.
 
 use anyhow::ensure;
-use clap::Parser;
 use mapbound::Rng;
 use mapbound::prelude::*;
 use mapbound_bench::program::{self, Span, Window};
@@ -18,8 +17,8 @@ const SIGHT: i32 = 100;
 const ELBOW_ROOM: i32 = 20;
 
 /// Saturates a shard's scene threads with game logic, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many threads tick the maps
     #[arg(long, value_name = "N", default_value_t = 2)]
     scene_threads: u16,
@@ -101,8 +100,7 @@ fn check_against_replay(mut herds: Vec<Herd>, flags: &Flags) -> Result {
     Ok(())
 }
 
-fn main() -> Result {
-    let flags = Flags::parse();
+pub fn main(flags: Flags) -> Result {
     let config = program::config(&[("shard.scene_threads", flags.scene_threads.to_string())])?;
     let (results, herds) = mpsc::channel();
     let wilds =

@@ -1,7 +1,6 @@
 //! How long a move between shards takes, and what it costs, with the demo and its `travel` bots.
 
 use anyhow::{Context as _, Error, Result, ensure};
-use clap::Parser;
 use mapbound::Shard;
 use mapbound::client::bot::{Plan, Swarm};
 use mapbound_bench::program::{self, Span, cpu_share_during, services_cpu_during};
@@ -13,8 +12,8 @@ const SHARDS: [&str; 3] = ["a", "b", "c"];
 const PLAYERS_PER_MAP: usize = 20;
 
 /// Has every player move to another shard once a second, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many players there are
     #[arg(long, value_name = "N", default_value_t = 200)]
     players: usize,
@@ -35,8 +34,8 @@ fn measure(shards: &[Shard], services: &Services, players: usize, span: Duration
     Ok([(arrivals(shards) - before) as f64 / start.elapsed().as_secs_f64(), own?, postgres, nats])
 }
 
-fn main() -> Result<()> {
-    let (Flags { players, span }, services) = (Flags::parse(), Services::start());
+pub fn main(flags: Flags) -> Result<()> {
+    let (Flags { players, span }, services) = (flags, Services::start());
     let maps = players.div_ceil(PLAYERS_PER_MAP * SHARDS.len());
     let start = |(index, name): (usize, &str)| {
         let plazas = [("game.plaza.count", maps.to_string()), ("game.plaza.first", (index * maps).to_string())];

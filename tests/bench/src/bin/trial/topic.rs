@@ -2,7 +2,6 @@
 //!
 //! The clients get the same bytes either way, and each checks that it gets all the news once and in order.
 
-use clap::Parser;
 use mapbound::client::bot::{self, Plan, Scenario, SetupError};
 use mapbound::prelude::*;
 use mapbound::protocol::{self, frame};
@@ -20,8 +19,8 @@ const TEXT: &[u8] = b"the gates open!!";
 static ON_AIR: OnceLock<Duration> = OnceLock::new();
 
 /// Sends news to every player, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many players there are
     #[arg(long, value_name = "N", default_value_t = 10_000)]
     players: usize,
@@ -170,8 +169,7 @@ fn serve(&Flags { players, maps, rate, broadcast, abroad, ref rig }: &Flags, tot
     ])
 }
 
-fn main() -> Result {
-    let flags = Flags::parse();
+pub fn main(flags: Flags) -> Result {
     let total = due(flags.rate, flags.rig.play_time());
     if flags.rig.serve {
         return serve(&flags, total);

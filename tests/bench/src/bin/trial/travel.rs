@@ -1,15 +1,14 @@
 //! How long a move between maps takes, and what it costs the server, with the demo and its `travel` bots.
 
 use anyhow::{Context as _, Result, ensure};
-use clap::Parser;
 use mapbound_bench::program::{self, Rig, Window};
 use mapbound_cli::bots::Travel;
 
 const TICK_MS: f64 = 100.0;
 
 /// Has every player travel once a second, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many players there are
     #[arg(long, value_name = "N", default_value_t = 3000)]
     players: usize,
@@ -32,8 +31,7 @@ fn serve(flags: &Flags) -> Result<()> {
     program::print([("cpu", window.cpu), ("moves_per_sec", moves_per_sec)])
 }
 
-fn main() -> Result<()> {
-    let flags = Flags::parse();
+pub fn main(flags: Flags) -> Result<()> {
     if flags.rig.serve {
         return serve(&flags);
     }

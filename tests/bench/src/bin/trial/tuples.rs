@@ -1,6 +1,5 @@
 //! The whole cost of an `out` and an `in` from a scene: both calls, the space, and the event that answers.
 
-use clap::Parser;
 use mapbound::Key;
 use mapbound::prelude::*;
 use mapbound_bench::program::{self, Span, Window};
@@ -12,7 +11,7 @@ const PERIOD: Duration = Duration::from_millis(10);
 static PAIRS: AtomicU64 = AtomicU64::new(0);
 
 /// Has a scene put and take 32-byte tuples, and prints one JSON line of figures.
-#[derive(Clone, Copy, Parser)]
+#[derive(Clone, Copy, clap::Args)]
 struct Load {
     /// How many pairs each tick makes
     #[arg(long, value_name = "N", default_value_t = 2000)]
@@ -25,8 +24,8 @@ struct Load {
     named: bool,
 }
 
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     #[command(flatten)]
     load: Load,
     #[command(flatten)]
@@ -78,8 +77,8 @@ impl SceneEvent<Taken> for Mill {
     }
 }
 
-fn main() -> Result {
-    let Flags { load, span, one_core } = Flags::parse();
+pub fn main(flags: Flags) -> Result {
+    let Flags { load, span, one_core } = flags;
     if one_core {
         program::pin_as_server()?;
     }

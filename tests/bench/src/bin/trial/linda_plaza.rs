@@ -1,7 +1,6 @@
 //! What a saturated Linda port does to the latency of plaza players on the same reactor.
 
 use anyhow::{Context as _, Result};
-use clap::Parser;
 use mapbound_bench::pairs::{Dialect, Pairs, free_port};
 use mapbound_bench::program::{self, Rig, Window};
 use mapbound_cli::bots::Broadcast;
@@ -14,8 +13,8 @@ const DEPTH: usize = 2048;
 const LOGIN_TIME: Duration = Duration::from_secs(2);
 
 /// Plays the plazas beside a flood of tuples, and prints one JSON line of figures.
-#[derive(Parser)]
-struct Flags {
+#[derive(clap::Args)]
+pub struct Flags {
     /// How many players there are, 100 to a plaza
     #[arg(long, value_name = "N", default_value_t = 3000)]
     players: usize,
@@ -28,8 +27,8 @@ struct Flags {
     rig: Rig,
 }
 
-fn main() -> Result<()> {
-    let Flags { players, quiet, linda_port, rig } = Flags::parse();
+pub fn main(flags: Flags) -> Result<()> {
+    let Flags { players, quiet, linda_port, rig } = flags;
     let maps = players.div_ceil(100);
     if rig.serve {
         let linda = ("linda.listen", format!("127.0.0.1:{linda_port}"));
