@@ -71,6 +71,13 @@ impl Input {
         self.senders.push((from, start..self.frames.len()));
     }
 
+    /// Moves what a traveller has sent into its luggage. A stop or a takeover reads input between turns.
+    pub fn hand_to(&mut self, Arrival { id, luggage, .. }: &mut Arrival) {
+        for (_, range) in self.senders.extract_if(.., |(from, _)| from == id) {
+            luggage.as_mut().expect("a traveller has luggage").add_input(&self.frames[range]);
+        }
+    }
+
     pub(super) fn clear(&mut self) {
         recycle(&mut self.rooms);
         recycle(&mut self.frames);

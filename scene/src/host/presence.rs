@@ -24,6 +24,10 @@ impl Luggage {
         Self { unread: Some(Unread::new(frames)), waits: None, epoch: None, paused: false, logs_in: true }
     }
 
+    pub(super) fn add_input(&mut self, frames: &[u8]) {
+        self.unread.get_or_insert_default().frames.extend_from_slice(frames);
+    }
+
     /// The whole frames that no hook has had.
     pub fn input(&self) -> &[u8] {
         self.unread.as_ref().map_or(&[], |unread| &unread.frames)

@@ -108,7 +108,8 @@ impl<N: Net> Hub<N> {
         let travellers: Audience = output.departures.iter().flat_map(|(_, party)| party).map(|it| it.id).collect();
         if !output.departures.is_empty() {
             self.settle_topics(output);
-            let letters = self.take_letters(key, &travellers);
+            let (letters, pending) = (self.take_letters(key, &travellers), &mut self.maps.slots[key].pending);
+            output.departures.iter_mut().flat_map(|(_, party)| party).for_each(|it| pending.hand_to(it));
             output.departures.drain(..).for_each(|(journey, party)| self.forward(journey, party));
             letters.into_iter().for_each(|letter| self.redirect(letter));
         }

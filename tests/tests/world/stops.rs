@@ -26,6 +26,25 @@ fn what_the_last_input_sends_to_other_maps_is_delivered() {
 }
 
 #[test]
+fn the_last_input_of_a_traveller_goes_along() {
+    let mut arrived = 0;
+    for seed in 0..60 {
+        let mut world = World::of(usual_maps, "", seed);
+        let (ann, bob) = (world.join("ann", 0), world.join("bob", 0));
+        world.set_jitter(20 * MS);
+        world.act(ann, |_, cx| cx.travel(1));
+        (0..seed / 3).for_each(|_| _ = world.step());
+        world.send(ann, "whisper bob last words");
+        world.stop().unwrap();
+        if world.drain(ann).iter().any(|line| line == "in 1") {
+            arrived += 1;
+            assert_eq!(world.drain(bob), ["last words", "bye shutdown"], "seed {seed}");
+        }
+    }
+    assert!(arrived > 0);
+}
+
+#[test]
 fn a_scene_closes_only_after_what_leave_hooks_have_told_it() {
     let mut world = World::new();
     let ann = world.join("ann", 0);
