@@ -69,3 +69,15 @@ test("a timer that fires very late is not taken for silence, and a slow replay g
   await until(() => sockets[1].sent.length > pings || client.state !== "open");
   assert.equal(client.state, "open");
 });
+
+test("a resume sends again just what is unacknowledged, however much that is", (t) => {
+  const frames = Array.from({ length: 10 }, (_, index) => `000000010${index}`);
+  for (let count = 0; count < frames.length; count++) {
+    const { client, sockets } = scripted(t);
+    frames.forEach((_, index) => client.send(Uint8Array.of(index)));
+    client.cut();
+    sockets[1].fire("open");
+    sockets[1].give(unhex(WELCOME.slice(0, -2) + hex([5 * count])));
+    assert.equal(sockets[1].sent.at(-1), frames.slice(count).join(""));
+  }
+});

@@ -1,15 +1,23 @@
 import { DecodeError } from "./errors.js";
 
+const GONE = new Uint8Array();
+
 /** The frames that the server has not acknowledged. */
 export class Replay {
   /** @type {Uint8Array[]} */
-  frames = [];
+  #frames = [];
+  /** How many of the first frames are acknowledged. They go in batches, since removing any moves all the others. */
+  #covered = 0;
   bytes = 0;
   #acknowledged = 0;
 
+  get frames() {
+    return this.#frames.slice(this.#covered);
+  }
+
   /** @param {Uint8Array} frame */
   push(frame) {
-    this.frames.push(frame);
+    this.#frames.push(frame);
     this.bytes += frame.length;
   }
 
@@ -18,14 +26,14 @@ export class Replay {
    * @param {number} count
    */
   acknowledge(count) {
-    let covered = 0;
     while (this.#acknowledged < count) {
-      const size = this.frames[covered++]?.length ?? Infinity;
+      const size = this.#frames[this.#covered]?.length ?? Infinity;
       if (this.#acknowledged + size > count) throw new DecodeError("the server has acknowledged what it was not sent");
       this.#acknowledged += size;
       this.bytes -= size;
+      this.#frames[this.#covered++] = GONE;
     }
-    this.frames.splice(0, covered);
+    if (2 * this.#covered >= this.#frames.length) [this.#frames, this.#covered] = [this.frames, 0];
   }
 
   /**
@@ -34,12 +42,8 @@ export class Replay {
    */
   keepLatest(bytes) {
     if (this.bytes < 2 * bytes) return;
-    let spare = 0;
-    for (const { length } of this.frames) {
-      if (this.bytes - spare - length < bytes) break;
-      spare += length;
-    }
-    this.acknowledge(this.#acknowledged + spare);
+    const oldest = () => this.#frames[this.#covered].length;
+    while (this.bytes - oldest() >= bytes) this.acknowledge(this.#acknowledged + oldest());
   }
 
   /**

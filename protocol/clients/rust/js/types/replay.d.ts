@@ -1,8 +1,7 @@
 /** The frames that the server has not acknowledged. */
 export class Replay {
-    /** @type {Uint8Array[]} */
-    frames: Uint8Array[];
     bytes: number;
+    get frames(): Uint8Array<ArrayBufferLike>[];
     /** @param {Uint8Array} frame */
     push(frame: Uint8Array): void;
     /**
