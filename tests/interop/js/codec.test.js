@@ -61,3 +61,14 @@ test("a huge count costs nothing", () => {
     assert.throws(() => codecs.list(element).decode(unhex("3fffffff 00")), DecodeError);
   }
 });
+
+test("modified UTF-8 has the same rules in a long text as in a short one", () => {
+  for (const padding of ["", "x".repeat(100)]) {
+    const read = (digits) => codecs.utf.decode(codecs.data.encode(unhex(digits + hex(padding))));
+    const texts = { c3a9: "é", c080: "\0", efbbbf: "\ufeff", efbfbd: "\ufffd", eda0bdedb880: "😀" };
+    for (const [digits, text] of Object.entries(texts)) assert.equal(read(digits), text + padding);
+    for (const digits of ["00", "f09f9880", "eda0bd", "edb880", "c181", "e6bc", "80"]) {
+      assert.throws(() => read(digits), DecodeError, digits);
+    }
+  }
+});

@@ -171,7 +171,11 @@ export function array(element, count) {
  */
 function sequence(count, codecAt) {
   return new Codec(
-    (input) => Array.from({ length: count }, (_, index) => codecAt(index).read(input)),
+    (input) => {
+      const values = [];
+      for (let index = 0; index < count; index++) values.push(codecAt(index).read(input));
+      return values;
+    },
     (out, values) => {
       if (!Array.isArray(values) || values.length !== count) throw unexpected(`an array of ${count}`, values);
       for (let index = 0; index < count; index++) codecAt(index).write(out, values[index]);

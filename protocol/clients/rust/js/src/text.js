@@ -5,10 +5,14 @@ import { DecodeError, EncodeError, unexpected } from "./errors.js";
 const LONE_SURROGATE = /\p{Surrogate}/u;
 const UTF_8 = new TextEncoder();
 const STRICT = { fatal: true, ignoreBOM: true };
+const LENIENT = new TextDecoder("UTF-8", { ignoreBOM: true });
+const REPLACED_OR_BEYOND = /[\ud800-\udbff\ufffd]/;
+/** For less, calling the platform's decoder costs more than it saves. */
+const NATIVE_BYTES_MIN = 24;
 
 /** @type {Map<string, TextDecoder>} */
 const decoders = new Map();
-/** @type {Map<string, Map<string, number[]>>} */
+/** @type {Map<string, Map<number, number[]>>} */
 const tables = new Map();
 
 /** @param {string} text */
@@ -41,6 +45,11 @@ export function encodeModified(text) {
 
 /** @param {Uint8Array} bytes */
 export function decodeModified(bytes) {
+  // Up to U+FFFF it is UTF-8, apart from U+0000.
+  if (bytes.length >= NATIVE_BYTES_MIN && !bytes.includes(0)) {
+    const text = LENIENT.decode(bytes);
+    if (!REPLACED_OR_BEYOND.test(text)) return text;
+  }
   let text = "";
   let valid = true;
   for (let at = 0; valid && at < bytes.length;) {
@@ -93,14 +102,15 @@ export function encodeIn(charset, text) {
   if (charset.toUpperCase() === "UTF-8") return UTF_8.encode(checked(text));
   const table = tables.get(charset) ?? tableOf(charset);
   tables.set(charset, table);
-  const bytes = [...checked(text)].flatMap((character) => {
-    const beyond = Number(character.codePointAt(0)) - 0x10000;
-    if (beyond >= 0 && charset.toUpperCase() === "GB18030") return fourBytes(189_000 + beyond);
-    const sequence = table.get(character);
+  const isComplete = charset.toUpperCase() === "GB18030";
+  const bytes = [];
+  for (const character of checked(text)) {
+    const point = Number(character.codePointAt(0));
+    const sequence = isComplete && point >= 0x10000 ? fourBytes(189_000 + point - 0x10000) : table.get(point);
     if (!sequence) throw new EncodeError(`the text has a character that ${charset} lacks`);
-    return sequence;
-  });
-  return Uint8Array.from(bytes);
+    for (const byte of sequence) bytes.push(byte);
+  }
+  return new Uint8Array(bytes);
 }
 
 /**
@@ -109,13 +119,14 @@ export function encodeIn(charset, text) {
  */
 function tableOf(charset) {
   const decoder = new TextDecoder(charset);
-  /** @type {Map<string, number[]>} */
+  /** @type {Map<number, number[]>} */
   const table = new Map();
   /** @param {number[]} sequence */
   const learn = (sequence) => {
     const text = convert(decoder, Uint8Array.from(sequence));
     const isCharacter = [...text].length === 1 && text !== "\ufffd";
-    if (isCharacter && !table.has(text)) table.set(text, sequence);
+    const point = Number(text.codePointAt(0));
+    if (isCharacter && !table.has(point)) table.set(point, sequence);
     return isCharacter;
   };
   const leads = Array.from({ length: 256 }, (_, byte) => byte).filter((byte) => !learn([byte]));

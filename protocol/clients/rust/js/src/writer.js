@@ -62,13 +62,13 @@ export class Writer {
 
   /** @param {bigint} value Written as a `long`. */
   i64(value) {
-    SCRATCH.setBigInt64(0, long(value, -(2n ** 63n), 2n ** 63n - 1n));
+    SCRATCH.setBigInt64(0, long(value, -0x8000_0000_0000_0000n, 0x7fff_ffff_ffff_ffffn));
     this.#number(8);
   }
 
   /** @param {bigint} value Written as a `long` as unsigned. */
   u64(value) {
-    SCRATCH.setBigUint64(0, long(value, 0n, 2n ** 64n - 1n));
+    SCRATCH.setBigUint64(0, long(value, 0n, 0xffff_ffff_ffff_ffffn));
     this.#number(8);
   }
 
