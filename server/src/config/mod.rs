@@ -3,6 +3,7 @@
 mod reload;
 mod settings;
 mod show;
+mod values;
 
 pub(crate) use reload::Source;
 pub use reload::{Live, Reloaded};

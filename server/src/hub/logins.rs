@@ -9,7 +9,7 @@ use crate::Reason;
 use crate::link::{ConnectionId, Net, Owner, Progress};
 use crate::login::{Call, Claim, Departure, Effects, Entry, Exchange, FirstExchange, Services, Verdict, Wait};
 use crate::protocol::frame;
-use crate::store::Reply;
+use crate::store::{Query, Reply};
 use mapbound_scene::host::LogGate;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -209,6 +209,9 @@ impl<N: Net> Hub<N> {
             _ if wait.redeems() && self.cluster.is_none() => {
                 self.discard(exchange);
                 self.abandon_login(id, &Reason::BadTicket);
+            }
+            Wait::Store(query) if matches!(*query, Query::FindCharacter(_)) && !self.journal.exists() => {
+                self.logins.set_stage(id, Stage::Queued(exchange, Given::Reply(Box::new(Reply::Character(None)))));
             }
             _ if !self.journal.exists() => {
                 self.discard(exchange);

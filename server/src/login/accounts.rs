@@ -56,7 +56,7 @@ impl From<AccountRow> for Account {
 
 const NO_SUCH_CHARACTER: &str = "the account has no such character";
 
-/// These need a game [with a store](crate::Game::with_store). While that is failing they end the login with
+/// All but `guest` need a game [with a store](crate::Game::with_store). While that is failing they end the login with
 /// [`Reason::StoreDown`]. None holds a thread while it waits.
 impl<P: Player> Step<P> {
     /// Claims `name` for a guest and runs `step`, unless the name is online or is a stored character's. It writes

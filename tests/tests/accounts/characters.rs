@@ -122,6 +122,13 @@ fn a_login_that_drops_the_state_it_loaded_fails_rather_than_lose_progress() {
 }
 
 #[test]
+fn a_guest_needs_no_store() {
+    let guest = |_: &mut LoginContext| Ok(Step::guest(&Name::new("ann")?, |_| Ok(Step::refuse("the name is yours"))));
+    let mut sim = Sim::new(Game::<mapbound_cli::Hero>::new(guest), 0);
+    assert_eq!(sim.try_join("hello"), Err(Reason::Refused("the name is yours".into())));
+}
+
+#[test]
 fn a_password_in_a_game_with_no_store_fails_and_names_the_remedy() {
     let game = Game::<mapbound_cli::Hero>::new(|_| Ok(Step::password(&Name::new("ann")?, "x", |_, _| bail!("no"))));
     let mut sim = Sim::new(game, 0);

@@ -42,7 +42,10 @@ pub enum Error {
     #[error("the server has gone silent")]
     Silent,
     /// The replay buffer stayed full until the timeout. Nothing was sent, and the connection is still usable.
-    #[error("the server has yet to acknowledge `replay_bytes_max` of messages, so this one was not sent")]
+    #[error(
+        "`replay_bytes_max` of messages are unacknowledged, so this one was not sent; \
+         the server is behind, or waits for this client to receive its replies"
+    )]
     Full,
     /// The server does not keep to the rules of control frames. The connection is over.
     #[error("a control frame from the server {0}")]
