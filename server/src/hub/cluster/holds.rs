@@ -9,7 +9,7 @@ use crate::hub::logins::Stage;
 use crate::link::{ConnectionId, Net, Owner};
 use crate::login::{Claim, Verdict};
 use crate::store::Query;
-use crate::store::shared::{Holding, SharedQuery};
+use crate::store::shared::{Holding, SharedQuery, character_key, name_key};
 use crate::{AccountId, CharacterId, Reason};
 use mapbound_scene::host::RecordId;
 use std::time::Duration;
@@ -29,8 +29,8 @@ pub(in crate::hub) struct Hold {
 pub(super) fn key(claim: &Claim) -> String {
     match claim {
         Claim::Id(_) => unreachable!("nobody claims a session"),
-        Claim::Name(name) => format!("name:{}", name.key()),
-        Claim::Character(CharacterId(id)) => format!("character:{id}"),
+        Claim::Name(name) => name_key(name),
+        Claim::Character(id) => character_key(*id),
         Claim::Account(AccountId(id)) => format!("account:{id}"),
     }
 }

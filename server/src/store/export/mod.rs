@@ -71,13 +71,14 @@ fn fields(document: Value) -> Result<[Value; 4]> {
 
 /// A key of `new` that stands for one of `old` in another letter case, and that one. To the game they are two fields.
 pub(crate) fn recased_key(old: &Snapshot, new: &Snapshot) -> Option<(String, String)> {
-    let [old, new] = [old, new].map(|state| state.decode::<Value>().unwrap_or(Value::Null));
-    let (mut old_keys, mut new_keys) = (HashSet::new(), HashSet::new());
-    keys(&old, &mut old_keys);
-    keys(&new, &mut new_keys);
-    let gone: HashMap<_, _> = old_keys.difference(&new_keys).map(|&key| (key.to_lowercase(), key)).collect();
-    let pair = |&key: &&str| Some((key.to_owned(), gone.get(&key.to_lowercase())?.to_string()));
-    new_keys.difference(&old_keys).filter_map(pair).min()
+    // One at a time, since a value can take thirty times the memory of its save.
+    let [old, new] = [old, new].map(|state| {
+        let (value, mut found) = (state.decode().unwrap_or(Value::Null), HashSet::new());
+        keys(&value, &mut found);
+        found.into_iter().map(str::to_owned).collect::<HashSet<_>>()
+    });
+    let gone: HashMap<_, _> = old.difference(&new).map(|key| (key.to_lowercase(), key)).collect();
+    new.difference(&old).filter_map(|key| Some((key.clone(), gone.get(&key.to_lowercase())?.to_string()))).min()
 }
 
 fn keys<'a>(value: &'a Value, found: &mut HashSet<&'a str>) {

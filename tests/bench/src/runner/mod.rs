@@ -7,6 +7,7 @@ mod enet;
 mod layers;
 mod plaza;
 mod process;
+mod program;
 mod programs;
 mod report;
 mod servers;

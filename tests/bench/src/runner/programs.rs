@@ -5,11 +5,8 @@
 //! a JSON object of numbers, or exits non-zero, with the reason on stderr, if its own checks fail.
 //! [`crate::program`] has what they share.
 
-use super::benchmark::{Benchmark, Column, Variant};
-use super::process::Process;
-use std::path::Path;
-use std::process::Command;
-use std::time::Duration;
+use super::benchmark::Column;
+use super::program::Program;
 
 const SERVER_CPU: Column = Column { key: "cpu", heading: "Server CPU, cores", decimals: 3 };
 const LOAD_CPU: Column = Column { key: "load_cpu", heading: "Load CPU, cores", decimals: 2 };
@@ -25,7 +22,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "busy", heading: "Share of time in ticks", decimals: 2 },
         ],
         baseline_name: "1 scene thread",
-        groups: &[&[("1 scene thread", &["--scene-threads", "1"]), ("2 scene threads", &["--scene-threads", "2"])]],
+        groups: &[&[("1 scene thread", "--scene-threads 1"), ("2 scene threads", "--scene-threads 2")]],
     },
     Program {
         name: "travel",
@@ -41,7 +38,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "max_ticks", heading: "Max, ticks", decimals: 2 },
         ],
         baseline_name: "staying",
-        groups: &[&[("staying", &["--stay"]), ("travelling", &[])]],
+        groups: &[&[("staying", "--stay"), ("travelling", "")]],
     },
     Program {
         name: "timers",
@@ -55,11 +52,8 @@ pub const PROGRAMS: &[Program] = &[
         ],
         baseline_name: "none waiting",
         groups: &[
-            &[("none waiting", &["--timers", "0"]), ("100,000 waiting", &[])],
-            &[
-                ("cooldowns, none waiting", &["--cooldowns", "--timers", "0"]),
-                ("cooldowns, 100,000 waiting", &["--cooldowns"]),
-            ],
+            &[("none waiting", "--timers 0"), ("100,000 waiting", "")],
+            &[("cooldowns, none waiting", "--cooldowns --timers 0"), ("cooldowns, 100,000 waiting", "--cooldowns")],
         ],
     },
     Program {
@@ -72,7 +66,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "ticks_per_sec", heading: "Ticks a second", decimals: 0 },
         ],
         baseline_name: "awake",
-        groups: &[&[("awake", &["--awake"]), ("asleep", &[])]],
+        groups: &[&[("awake", "--awake"), ("asleep", "")]],
     },
     Program {
         name: "topic",
@@ -88,15 +82,59 @@ pub const PROGRAMS: &[Program] = &[
         baseline_name: "broadcast",
         groups: &[
             &[
-                ("broadcast, 10 a second", &["--broadcast", "--rate", "10"]),
-                ("topic, 10 a second", &["--rate", "10"]),
-                ("topic from another shard, 10 a second", &["--abroad", "--rate", "10"]),
+                ("broadcast, 10 a second", "--broadcast --rate 10"),
+                ("topic, 10 a second", "--rate 10"),
+                ("topic from another shard, 10 a second", "--abroad --rate 10"),
+            ],
+            &[("broadcast, 1,000 a second", "--broadcast --rate 1000"), ("topic, 1,000 a second", "--rate 1000")],
+        ],
+    },
+    Program {
+        name: "shapes",
+        about: "Workloads that differ from towns (3,000 players on 30 maps, each broadcasting 16 bytes 10 times a second, \
+                over TCP and at 10 Hz). For 60 kB, 40 players on 10 maps send 4 times a second",
+        columns: &[SERVER_CPU, Column { key: "p99_ms", heading: "p99, ms", decimals: 0 }, LOAD_CPU],
+        baseline_name: "towns, or to TCP",
+        groups: &[
+            &[
+                ("towns", ""),
+                ("2 players", "--players 2 --maps 1"),
+                ("5,000 on one map, 0.4 a second", "--players 5000 --maps 1 --rate 0.4"),
+                ("2,000 maps of 2", "--players 4000 --maps 2000"),
+                ("8 bytes", "--bytes 8"),
+                ("1,000 at 20 Hz", "--players 1000 --maps 10 --hz 20 --rate 20"),
+                ("1,000 at 60 Hz", "--players 1000 --maps 10 --hz 60 --rate 60"),
+                ("private, on the map", "--to neighbour"),
+                ("private, across maps", "--to name"),
             ],
             &[
-                ("broadcast, 1,000 a second", &["--broadcast", "--rate", "1000"]),
-                ("topic, 1,000 a second", &["--rate", "1000"]),
+                ("60 kB, TCP", "--players 40 --maps 10 --bytes 60000 --rate 4"),
+                ("60 kB, WebSocket", "--players 40 --maps 10 --bytes 60000 --rate 4 --via ws"),
+                ("60 kB, TLS", "--players 40 --maps 10 --bytes 60000 --rate 4 --via tls"),
+                ("60 kB, ENet", "--players 40 --maps 10 --bytes 60000 --rate 4 --via enet"),
+                ("60 kB, resumable", "--players 40 --maps 10 --bytes 60000 --rate 4 --resume"),
             ],
         ],
+    },
+    Program {
+        name: "storms",
+        about: "Guests who all connect and log in at once, and later all leave at once",
+        columns: &[
+            Column { key: "login_us", heading: "CPU a login, µs", decimals: 0 },
+            Column { key: "login_secs", heading: "All in, s", decimals: 2 },
+            Column { key: "leave_us", heading: "CPU a leave, µs", decimals: 0 },
+            Column { key: "leave_secs", heading: "All gone, s", decimals: 2 },
+        ],
+        baseline_name: "1,500",
+        groups: &[&[
+            ("1,500, TCP", "--players 1500 --maps 15 --rate 0.01"),
+            ("15,000, TCP", "--players 15000 --maps 150 --rate 0.01"),
+            ("15,000, WebSocket", "--players 15000 --maps 150 --rate 0.01 --via ws"),
+            ("15,000, TLS", "--players 15000 --maps 150 --rate 0.01 --via tls"),
+            ("15,000, ENet", "--players 15000 --maps 150 --rate 0.01 --via enet"),
+            ("15,000, resumable", "--players 15000 --maps 150 --rate 0.01 --resume"),
+            ("15,000 on one map, TCP", "--players 15000 --maps 1 --rate 0.01 --to neighbour"),
+        ]],
     },
     Program {
         name: "crossing",
@@ -111,7 +149,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "nats_cpu", heading: "NATS, cores", decimals: 3 },
         ],
         baseline_name: "200",
-        groups: &[&[("200 players", &[]), ("1,000 players", &["--players", "1000"])]],
+        groups: &[&[("200 players", ""), ("1,000 players", "--players 1000")]],
     },
     Program {
         name: "testkit",
@@ -123,7 +161,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "messages", heading: "Messages checked", decimals: 0 },
         ],
         baseline_name: "idle",
-        groups: &[&[("idle", &["--idle"]), ("playing", &[])]],
+        groups: &[&[("idle", "--idle"), ("playing", "")]],
     },
     Program {
         name: "linda",
@@ -136,8 +174,8 @@ pub const PROGRAMS: &[Program] = &[
         ],
         baseline_name: "Redis",
         groups: &[
-            &[("Redis, depth 64", &["--server", "redis"]), ("mapbound, depth 64", &[])],
-            &[("Redis, depth 1", &["--server", "redis", "--depth", "1"]), ("mapbound, depth 1", &["--depth", "1"])],
+            &[("Redis, depth 64", "--server redis"), ("mapbound, depth 64", "")],
+            &[("Redis, depth 1", "--server redis --depth 1"), ("mapbound, depth 1", "--depth 1")],
         ],
     },
     Program {
@@ -149,9 +187,9 @@ pub const PROGRAMS: &[Program] = &[
         ],
         baseline_name: "no waiters",
         groups: &[
-            &[("by id", &["--one-core"]), ("by id, 100,000 waiters", &["--one-core", "--waiters", "100000"])],
-            &[("by name", &["--one-core", "--named"])],
-            &[("by id, on two cores", &[])],
+            &[("by id", "--one-core"), ("by id, 100,000 waiters", "--one-core --waiters 100000")],
+            &[("by name", "--one-core --named")],
+            &[("by id, on two cores", "")],
         ],
     },
     Program {
@@ -164,7 +202,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "pairs_per_sec", heading: "Pairs a second", decimals: 0 },
         ],
         baseline_name: "quiet",
-        groups: &[&[("quiet", &["--quiet"]), ("saturated", &[])]],
+        groups: &[&[("quiet", "--quiet"), ("saturated", "")]],
     },
     Program {
         name: "crowd",
@@ -174,8 +212,8 @@ pub const PROGRAMS: &[Program] = &[
         baseline_name: "Colyseus",
         groups: &[
             // The JIT compiler needs longer to settle.
-            &[("Colyseus, 500", &["--colyseus", "--warm", "5"]), ("mapbound, 500", &[])],
-            &[("mapbound, 5,000", &["--players", "5000"])],
+            &[("Colyseus, 500", "--colyseus --warm 5"), ("mapbound, 500", "")],
+            &[("mapbound, 5,000", "--players 5000")],
         ],
     },
     Program {
@@ -191,7 +229,7 @@ pub const PROGRAMS: &[Program] = &[
         ],
         baseline_name: "itself",
         // It takes some seconds at this rate to tell everyone of everyone.
-        groups: &[&[("mapbound", &["--warm", "5"])]],
+        groups: &[&[("mapbound", "--warm 5")]],
     },
     Program {
         name: "trades",
@@ -206,12 +244,12 @@ pub const PROGRAMS: &[Program] = &[
         ],
         baseline_name: "SQLite alone",
         groups: &[&[
-            ("SQLite, a transaction a trade", &["--sqlite"]),
-            ("mapbound, 20,000 offered", &[]),
-            ("mapbound, 40,000 offered", &["--rate", "40000"]),
-            ("mapbound, 8 in flight a client", &["--in-flight", "8"]),
-            ("mapbound on PostgreSQL, 20,000 offered", &["--postgres"]),
-            ("mapbound on PostgreSQL, 40,000 offered", &["--postgres", "--rate", "40000"]),
+            ("SQLite, a transaction a trade", "--sqlite"),
+            ("mapbound, 20,000 offered", ""),
+            ("mapbound, 40,000 offered", "--rate 40000"),
+            ("mapbound, 8 in flight a client", "--in-flight 8"),
+            ("mapbound on PostgreSQL, 20,000 offered", "--postgres"),
+            ("mapbound on PostgreSQL, 40,000 offered", "--postgres --rate 40000"),
         ]],
     },
     Program {
@@ -222,7 +260,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "store_mib", heading: "Store, MiB", decimals: 1 },
         ],
         baseline_name: "itself",
-        groups: &[&[("mapbound", &[])]],
+        groups: &[&[("mapbound", "")]],
     },
     Program {
         name: "logins",
@@ -232,7 +270,7 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "returning_per_sec", heading: "Returning logins a second", decimals: 0 },
         ],
         baseline_name: "itself",
-        groups: &[&[("mapbound", &[])]],
+        groups: &[&[("mapbound", "")]],
     },
     Program {
         name: "autosave",
@@ -244,79 +282,6 @@ pub const PROGRAMS: &[Program] = &[
             SERVER_CPU,
         ],
         baseline_name: "no store",
-        groups: &[&[("no store", &["--no-store"]), ("autosave every 30 s", &[])]],
+        groups: &[&[("no store", "--no-store"), ("autosave every 30 s", "")]],
     },
 ];
-
-/// A variant's label and arguments.
-type Row = (&'static str, &'static [&'static str]);
-
-pub struct Program {
-    /// The name of the benchmark, and of its subcommand.
-    pub name: &'static str,
-    /// What is measured, in a line with no full stop.
-    pub about: &'static str,
-    /// The figures shown. The first is the one that variants are compared by.
-    pub columns: &'static [Column],
-    /// What the ratio's heading calls the baselines.
-    pub baseline_name: &'static str,
-    /// The variants. The first of each group is that group's baseline.
-    pub groups: &'static [&'static [Row]],
-}
-
-impl Program {
-    pub fn benchmark(&self, executable: &Path, span: Duration) -> Benchmark {
-        let variant = |&(label, arguments): &Row, baseline| {
-            let (executable, name) = (executable.to_owned(), self.name);
-            let measure = move || {
-                let mut command = Command::new(&executable);
-                command.arg(name).args(arguments).arg("--secs").arg(span.as_secs_f64().to_string());
-                Process::spawn(command, None)?.figures(span)
-            };
-            Variant { label: label.to_owned(), baseline, measure: Box::new(measure) }
-        };
-        let mut variants = Vec::new();
-        for group in self.groups {
-            let baseline = variants.len();
-            variants.extend(group.iter().map(|row| variant(row, baseline)));
-        }
-        Benchmark {
-            name: self.name.to_owned(),
-            about: self.about.to_owned(),
-            columns: self.columns,
-            baseline_name: self.baseline_name.to_owned(),
-            variants,
-        }
-    }
-}
-
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_program_is_judged_by_its_exit_status_and_its_last_line() {
-        let program = Program {
-            name: "-c",
-            about: "Prints the seconds that it was given",
-            columns: &[Column { key: "secs", heading: "Seconds", decimals: 1 }],
-            baseline_name: "good",
-            groups: &[&[
-                ("good", &[r#"echo starting; echo "{\"secs\": $1, \"note\": \"text\"}""#]),
-                ("failing", &[r#"echo '{"secs": 1}'; echo 2 ticks were lost >&2; exit 1"#]),
-                ("garbled", &["echo done"]),
-            ]],
-        };
-        let runs = program.benchmark(Path::new("sh"), Duration::from_millis(1500)).run(1).concat();
-        assert_eq!(runs[0], Ok([("secs".to_owned(), 1.5)].into()));
-        assert!(runs[1].as_ref().unwrap_err().ends_with("2 ticks were lost"), "{runs:?}");
-        assert!(runs[2].as_ref().unwrap_err().contains("not a JSON object"), "{runs:?}");
-    }
-
-    #[test]
-    fn each_variant_is_compared_with_the_first_of_its_group() {
-        let topic = PROGRAMS.iter().find(|program| program.name == "topic").unwrap();
-        let variants = topic.benchmark(Path::new("topic"), Duration::ZERO).variants;
-        assert_eq!(variants.iter().map(|variant| variant.baseline).collect::<Vec<_>>(), [0, 0, 0, 3, 3]);
-    }
-}

@@ -31,6 +31,7 @@ enum Trial {
     Linda(linda::Flags),
     LindaPlaza(linda_plaza::Flags),
     Logins(logins::Flags),
+    #[command(alias = "storms")]
     Shapes(shapes::Flags),
     Shutdown(shutdown::Flags),
     Sleeping(sleeping::Flags),
