@@ -73,8 +73,7 @@ impl Operator {
     }
 
     /// The same, but of the maps only the 64 busiest and the 32 with the lowest numbers. It is cheap enough to poll.
-    #[cfg(feature = "admin")]
-    pub(crate) fn summary(&self) -> Result<Stats> {
+    pub fn summary(&self) -> Result<Stats> {
         self.call(|reactor| reactor.stats(Detail::NotableMaps))
     }
 
