@@ -19,7 +19,7 @@ pub(super) fn passes(refusal: &str, expects_outages: bool) -> bool {
     OF_A_RESTART.iter().chain(others).any(|reason| refusal == reason.to_string())
 }
 
-/// Whether this answers a TRAVEL to a shard that is down or stopping. The player stays where it is.
-pub(super) fn bars_travel(refusal: &str) -> bool {
-    [TravelError::NoAnswer, TravelError::Closing].iter().any(|error| refusal == error.to_string())
+/// Whether this answers a TRAVEL on a shard that is stopping, or to one that is down. The player stays where it is.
+pub(super) fn bars_travel(refusal: &str, expects_outages: bool) -> bool {
+    refusal == TravelError::Closing.to_string() || (expects_outages && refusal == TravelError::NoAnswer.to_string())
 }

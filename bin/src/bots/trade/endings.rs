@@ -22,7 +22,7 @@ impl Trade {
         let seat = &mut self.seats[cx.index()];
         if seat.next_character.is_some() && reason == Reason::TakenOver.to_string() {
             self.handle_takeover(cx);
-        } else if self.expects_outages && seat.state == State::Travelling && outage::bars_travel(reason) {
+        } else if seat.state == State::Travelling && outage::bars_travel(reason, self.expects_outages) {
             seat.state = State::Idle;
             cx.count("moves_refused", 1);
         } else if outage::passes(reason, self.expects_outages) {

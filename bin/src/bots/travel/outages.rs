@@ -11,7 +11,7 @@ impl Travel {
         if [Failure::Offline, Failure::Unreachable].iter().any(|failure| reason == failure.to_string()) {
             // Whether that whisper had to arrive is for its own check.
             cx.count("whispers_refused", 1);
-        } else if self.expects_outages && outage::bars_travel(reason) && bot.under_way.pop_front().is_some() {
+        } else if self.expects_outages && outage::bars_travel(reason, true) && bot.under_way.pop_front().is_some() {
             bot.moves += 1;
             cx.count("moves_refused", 1);
         } else if self.expects_outages && outage::passes(reason, true) {

@@ -12,6 +12,7 @@ use anyhow::{Context as _, Result};
 use jsonwebtoken::{EncodingKey, Header};
 use mapbound::client::bot::Report;
 use mapbound::{Config, Shard};
+use mapbound_tests::Services;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use tempfile::TempDir;
@@ -22,7 +23,7 @@ const SECRET: &str = "the secret of the benchmarks' account service";
 const FILE: &str = "store.db";
 
 /// A folder that has a file of this name keeps its store at the URL in it.
-pub const URL_FILE: &str = "store.url";
+const URL_FILE: &str = "store.url";
 
 /// The flags of a program whose shards take turns on one store.
 #[derive(clap::Args)]
@@ -74,6 +75,13 @@ impl Town {
 pub fn folder() -> Result<TempDir> {
     let program = std::env::current_exe()?;
     tempfile::tempdir_in(program.parent().context("the program is in no folder")?).context("cannot make a folder")
+}
+
+/// Starts a PostgreSQL, which the servers of `folder` then use in place of a file.
+pub fn use_postgres(folder: &TempDir) -> Result<Services> {
+    let services = Services::start();
+    std::fs::write(folder.path().join(URL_FILE), services.store_url())?;
+    Ok(services)
 }
 
 /// The store in `folder`.

@@ -269,8 +269,8 @@ pub const PROGRAMS: &[Program] = &[
             Column { key: "first_per_sec", heading: "First logins a second", decimals: 0 },
             Column { key: "returning_per_sec", heading: "Returning logins a second", decimals: 0 },
         ],
-        baseline_name: "itself",
-        groups: &[&[("mapbound", "")]],
+        baseline_name: "SQLite",
+        groups: &[&[("SQLite", ""), ("PostgreSQL", "--postgres")]],
     },
     Program {
         name: "autosave",

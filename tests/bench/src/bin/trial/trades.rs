@@ -4,7 +4,6 @@ use anyhow::{Context as _, Result, ensure};
 use mapbound::{Rng, Shard};
 use mapbound_bench::citizens::{self, GOLD, Ledger, Pace, Rules, TRADES, Town, Traders};
 use mapbound_bench::program::{self, Rig, Window, quantile_ms};
-use mapbound_tests::Services;
 use rusqlite::{Connection, TransactionBehavior};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
@@ -50,8 +49,7 @@ fn play(Flags { rate, in_flight, postgres, town, .. }: &Flags) -> Result<()> {
     let (folder, ledger) = (citizens::folder()?, Ledger::new(town.players, GOLD));
     let period = Duration::from_secs(town.players as u64) / *rate;
     let pace = in_flight.map_or(Pace::Every(period), |count| Pace::InFlight(count.into()));
-    let services = postgres.then(Services::start);
-    services.iter().try_for_each(|it| std::fs::write(folder.path().join(citizens::URL_FILE), it.store_url()))?;
+    let _postgres = postgres.then(|| citizens::use_postgres(&folder)).transpose()?;
     let server = town.start_server(&folder, &[])?;
     let (report, mut figures) = Rig::play_for::<Traders>(town.rig.play_time(), server, town.players, ledger.at(pace))?;
     town.visit(&folder, ledger).context("reading the characters back")?;
