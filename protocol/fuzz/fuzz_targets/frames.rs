@@ -74,8 +74,7 @@ fn by_a_shard<'a>(
     }
     // Enough for the input budget to pay for it all.
     shard::run_for(&mut sim, (500 + 10 * frames + bytes / 8) as u64);
-    // A client that has only sent keep-alives for so long has not logged in.
-    let outcome = (sim.take_bytes(client), sim.close_reason(client).filter(|reason| *reason != Reason::LoginTimeout));
+    let outcome = (sim.take_bytes(client), sim.close_reason(client));
     shard::assert_nothing_stays(sim, [client]);
     outcome
 }

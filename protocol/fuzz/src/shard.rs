@@ -23,6 +23,7 @@ fn configs() -> [Config; 2] {
     let open = format!(
         "limits = {{ frame_bytes_max = {FRAME_BYTES_MAX}, inbox_bytes_max = {INBOX_BYTES_MAX}, \
                      input_messages_per_sec = 100, input_bytes_per_sec = 8192 }}
+         login.timeout = '5min'
          resume = {{ grace = '6s', silence = '2s', replay_bytes_max = 16384 }}
          [linda]
          frame_bytes_max = {FRAME_BYTES_MAX}
