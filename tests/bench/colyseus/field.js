@@ -1,6 +1,6 @@
 // The crowd workload on Colyseus: positions are schema state, and a grid feeds each client's StateView.
 // It listens on a free loopback port, and prints it.
-const { Room, Server } = require("@colyseus/core");
+const { Room, defineRoom, defineServer } = require("@colyseus/core");
 const { Encoder, StateView } = require("@colyseus/schema");
 const { WebSocketTransport } = require("@colyseus/ws-transport");
 const { RADIUS, State, Walker } = require("./state.js");
@@ -8,6 +8,7 @@ const { RADIUS, State, Walker } = require("./state.js");
 /** @typedef {{ x: number, y: number }} Point */
 /** @typedef {InstanceType<typeof Walker>} Figure */
 /** @typedef {import("@colyseus/core").Client & { walker: Figure, view: StateView, seen: Set<Figure> }} Viewer */
+/** @typedef {{ state: InstanceType<typeof State> }} Options */
 
 const TICK_MS = 100;
 /** A walker stays in view up to here, as on mapbound. */
@@ -41,17 +42,18 @@ function updateView({ walker, seen, view }, grid) {
   }
 }
 
-/** @extends {Room<InstanceType<typeof State>>} */
+/** @extends {Room<Options>} */
 class Field extends Room {
+  state = new State();
+
   onCreate() {
-    this.state = new State();
     this.patchRate = TICK_MS;
     this.onMessage("m", (client, /** @type {[number, number]} */ [x, y]) => {
       const { walker } = /** @type {Viewer} */ (client);
       walker.x = x;
       walker.y = y;
     });
-    this.setSimulationInterval(() => this.updateViews(), TICK_MS);
+    this.setTimestep(() => this.updateViews(), TICK_MS);
   }
 
   /** @param {import("@colyseus/core").Client} client @param {Point} at */
@@ -62,14 +64,7 @@ class Field extends Room {
   }
 
   updateViews() {
-    /** @type {Map<number, Figure[]>} */
-    const grid = new Map();
-    for (const walker of this.state.walkers.values()) {
-      const key = cell(walker);
-      const walkers = grid.get(key);
-      if (walkers) walkers.push(walker);
-      else grid.set(key, [walker]);
-    }
+    const grid = Map.groupBy(this.state.walkers.values(), (walker) => cell(walker));
     for (const client of this.clients) {
       const viewer = /** @type {Viewer} */ (client);
       if (viewer.walker) updateView(viewer, grid);
@@ -78,8 +73,7 @@ class Field extends Room {
 }
 
 const transport = new WebSocketTransport();
-const server = new Server({ transport, greet: false });
-server.define("field", Field);
+const server = defineServer({ transport, greet: false, rooms: { field: defineRoom(Field) } });
 server.listen(0, "127.0.0.1").then(() => {
   const address = /** @type {import("node:net").AddressInfo} */ (transport.server?.address());
   console.log(`listening on tcp://127.0.0.1:${address.port}`);

@@ -69,8 +69,8 @@ async function join() {
   const at = { x: Math.random() * side, y: Math.random() * side };
   const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(at) };
   const response = await fetch(`http://127.0.0.1:${port}/matchmake/joinOrCreate/field`, request);
-  const { room, sessionId } = await response.json();
-  const socket = new WebSocket(`ws://127.0.0.1:${port}/${room.processId}/${room.roomId}?sessionId=${sessionId}`);
+  const { processId, roomId, sessionId } = await response.json();
+  const socket = new WebSocket(`ws://127.0.0.1:${port}/${processId}/${roomId}?sessionId=${sessionId}`);
   /** @type {Bot} */
   const bot = { ...at, heading: Math.random() * 2 * Math.PI, socket, joined: false, steps: [] };
   socket.on("close", (code) => fail(`the server closed a connection with code ${code}`));
@@ -121,7 +121,7 @@ async function main() {
   Object.assign(tally, { bytes: 0, latencies: [] });
   await sleep(secs * 1000);
   const [after, elapsed] = [cpuTimes(), (performance.now() - start) / 1000];
-  if ([...bots.values()].some((bot) => !bot.joined)) fail("a bot never joined the room");
+  if (bots.values().some((bot) => !bot.joined)) fail("a bot never joined the room");
   if (tally.latencies.length === 0) fail("no bot saw a neighbour move");
   const latencies = Float64Array.from(tally.latencies).sort();
   const figures = {

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const REMEDY: &str = "this peer needs Node 18 or later; install Debian's nodejs and npm";
+const REMEDY: &str = "this peer needs Node 26 or later, with npm; get it from https://nodejs.org";
 
 /// Puts a peer in the folder `name` beside this program. Its packages are fetched only when the manifest has changed.
 pub fn install(name: &str, manifest: &str, scripts: &[(&str, &str)]) -> Result<PathBuf> {
