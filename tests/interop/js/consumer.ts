@@ -30,7 +30,9 @@ client.send({ type: "Appear", at: [1, 2, 3] });
 // @ts-expect-error: there is no such event
 client.on("opened", () => {});
 
-const raw = new Client("ws://localhost:7080", { WebSocket: globalThis.WebSocket });
+new Client("ws://localhost:7080", { WebSocket: globalThis.WebSocket });
+
+const raw = new Client("ws://localhost:7080");
 raw.on("message", (body) => raw.send(body.subarray(1), { droppable: true }));
 // @ts-expect-error: it takes bytes
 raw.send("text");

@@ -5,11 +5,14 @@ import { readFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, View } from "mapbound";
-import WebSocket from "ws";
+import WsWebSocket from "ws";
 import { Reply, Request } from "./messages.js";
 
+/** Node's own, which is the client's default, or that of the `ws` package. */
+const WebSocket = process.env.TEST_WEBSOCKET === "ws" ? WsWebSocket : undefined;
+
 export const hex = (bytes) => Buffer.from(bytes).toString("hex");
-export const unhex = (digits) => Uint8Array.from(Buffer.from(digits.replaceAll(" ", ""), "hex"));
+export const unhex = (digits) => Uint8Array.fromHex(digits.replaceAll(" ", ""));
 export const bytesOf = (text) => new TextEncoder().encode(text);
 
 export function rows(file) {

@@ -37,7 +37,7 @@ const DEFAULTS = { pingMs: 2000, silenceMs: 10_000, retryMsMax: 5000, replayByte
  * @typedef {object} Options
  * @property {import("./codec.js").Codec<Out>} [sends] The type of what is sent. The default is raw bodies.
  * @property {import("./codec.js").Codec<In>} [receives] The type of what arrives. The default is raw bodies.
- * @property {new (url: string) => import("./link.js").Socket} [WebSocket] Needed before Node 22.
+ * @property {new (url: string) => import("./link.js").Socket} [WebSocket] Another implementation than the platform's.
  * @property {number} [pingMs] The time between pings: 2,000.
  * @property {number} [silenceMs] How long a ping or a new connection may go unanswered: 10,000.
  * @property {number} [retryMsMax] The longest wait between attempts to resume: 5,000.
@@ -45,10 +45,15 @@ const DEFAULTS = { pingMs: 2000, silenceMs: 10_000, retryMsMax: 5000, replayByte
  */
 
 /**
+ * @template In
+ * @typedef {{ open: [], message: [In], dropped: [], resumed: [], moved: [string], close: [CloseReason] }} Events
+ */
+
+/**
  * A session with a shard. It connects at once, and by itself resumes after a drop and follows to another shard.
  * @template [Out=Uint8Array]
  * @template [In=Uint8Array]
- * @extends {Emitter<{ open: [], message: [In], dropped: [], resumed: [], moved: [string], close: [CloseReason] }>}
+ * @extends {Emitter<Events<In>>}
  */
 export class Client extends Emitter {
   /** The bytes of all frames sent, over every connection. */
@@ -96,7 +101,6 @@ export class Client extends Emitter {
   constructor(url, options = {}) {
     super();
     const { sends, receives, WebSocket = globalThis.WebSocket } = options;
-    if (!WebSocket) throw new TypeError("this platform has no WebSocket: pass that of the `ws` package as an option");
     this.#settings = settings(options);
     this.#url = String(url);
     this.#WebSocket = WebSocket;

@@ -2,7 +2,6 @@
 
 import { DecodeError, EncodeError, unexpected } from "./errors.js";
 
-const LONE_SURROGATE = /\p{Surrogate}/u;
 const UTF_8 = new TextEncoder();
 const STRICT = { fatal: true, ignoreBOM: true };
 const LENIENT = new TextDecoder("UTF-8", { ignoreBOM: true });
@@ -18,7 +17,7 @@ const tables = new Map();
 /** @param {string} text */
 function checked(text) {
   if (typeof text !== "string") throw unexpected("a string", text);
-  if (LONE_SURROGATE.test(text)) throw new EncodeError("the text has half of a surrogate pair");
+  if (!text.isWellFormed()) throw new EncodeError("the text has half of a surrogate pair");
   return text;
 }
 
@@ -64,7 +63,7 @@ export function decodeModified(bytes) {
     valid &&= size === properSize && (first & 0xc0) !== 0x80 && first < 0xf0;
     text += String.fromCharCode(unit);
   }
-  if (!valid || LONE_SURROGATE.test(text)) throw new DecodeError("the text is not valid modified UTF-8");
+  if (!valid || !text.isWellFormed()) throw new DecodeError("the text is not valid modified UTF-8");
   return text;
 }
 
@@ -73,24 +72,14 @@ export function decodeModified(bytes) {
  * @param {Uint8Array} bytes
  */
 export function decodeIn(charset, bytes) {
-  const decoder = decoders.get(charset) ?? new TextDecoder(charset, STRICT);
-  decoders.set(charset, decoder);
+  const decoder = decoders.getOrInsertComputed(charset, () => new TextDecoder(charset, STRICT));
   try {
-    return convert(decoder, bytes);
+    return decoder.decode(bytes);
   } catch {
     // It may hold the start of a character.
     decoders.delete(charset);
     throw new DecodeError(`the text is not valid ${charset}`);
   }
-}
-
-/**
- * @param {TextDecoder} decoder
- * @param {Uint8Array} bytes
- */
-function convert(decoder, bytes) {
-  // Unless it is streaming, Node reads windows-1252 as Latin-1.
-  return decoder.decode(bytes, { stream: decoder.encoding === "windows-1252" });
 }
 
 /**
@@ -100,8 +89,7 @@ function convert(decoder, bytes) {
  */
 export function encodeIn(charset, text) {
   if (charset.toUpperCase() === "UTF-8") return UTF_8.encode(checked(text));
-  const table = tables.get(charset) ?? tableOf(charset);
-  tables.set(charset, table);
+  const table = tables.getOrInsertComputed(charset, tableOf);
   const isComplete = charset.toUpperCase() === "GB18030";
   const bytes = [];
   for (const character of checked(text)) {
@@ -123,7 +111,7 @@ function tableOf(charset) {
   const table = new Map();
   /** @param {number[]} sequence */
   const learn = (sequence) => {
-    const text = convert(decoder, Uint8Array.from(sequence));
+    const text = decoder.decode(Uint8Array.from(sequence));
     const isCharacter = [...text].length === 1 && text !== "\ufffd";
     const point = Number(text.codePointAt(0));
     if (isCharacter && !table.has(point)) table.set(point, sequence);

@@ -14,9 +14,11 @@ const [MOVES, CHANGES] = [0, 1];
 const [RESET, SPAWN, DESPAWN, FIELDS, REST] = [0, 1, 2, 3, 4];
 const LONG_GAP = 255;
 
+/** @typedef {{ reset: [], spawn: [Entity], move: [Entity], fields: [Entity], despawn: [Entity] }} Events */
+
 /**
  * The entities in view. A reset despawns each of them first.
- * @extends {Emitter<{ reset: [], spawn: [Entity], move: [Entity], fields: [Entity], despawn: [Entity] }>}
+ * @extends {Emitter<Events>}
  */
 export class View extends Emitter {
   /** @type {Map<number, Entity>} */

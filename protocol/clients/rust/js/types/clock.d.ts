@@ -1,5 +1,6 @@
 /** The round trip and the server's clock, from the quickest of the last pings: the others waited for a tick. */
-export class Clock {
+export declare class Clock {
+    #private;
     /** @type {{ roundTrip: number, offset: number } | undefined} */
     best: {
         roundTrip: number;
@@ -11,5 +12,4 @@ export class Clock {
      * @param {number} now
      */
     handlePong(sent: number, serverTime: number, now: number): void;
-    #private;
 }

@@ -1,3 +1,27 @@
+import { Codec } from "./codec.js";
+export type Layout = {
+    /**
+     * The variant's name.
+     */
+    type?: string;
+    /**
+     * The `short` that it begins with.
+     */
+    op?: number;
+    /**
+     * The `byte` that it begins with.
+     */
+    tag?: number;
+    droppable?: boolean;
+    /**
+     * The codec of each, in the order of the wire.
+     */
+    fields?: Record<string, any>;
+    /**
+     * For a tuple struct, which stands for its contents.
+     */
+    wraps?: Codec<any>;
+};
 /**
  * A struct, or one variant of an enum.
  * @typedef {object} Layout
@@ -14,31 +38,4 @@
  * @param {() => Layout[]} describe Called at the first use, so that types can refer to each other.
  * @returns {Codec<any>}
  */
-export function declared(name: string, describe: () => Layout[]): Codec<any>;
-/**
- * A struct, or one variant of an enum.
- */
-export type Layout = {
-    /**
-     * The variant's name.
-     */
-    type?: string | undefined;
-    /**
-     * The `short` that it begins with.
-     */
-    op?: number | undefined;
-    /**
-     * The `byte` that it begins with.
-     */
-    tag?: number | undefined;
-    droppable?: boolean | undefined;
-    /**
-     * The codec of each, in the order of the wire.
-     */
-    fields?: Record<string, any> | undefined;
-    /**
-     * For a tuple struct, which stands for its contents.
-     */
-    wraps?: Codec<any> | undefined;
-};
-import { Codec } from "./codec.js";
+export declare function declared(name: string, describe: () => Layout[]): Codec<any>;

@@ -2,7 +2,8 @@
  * Typed events.
  * @template {Record<string, unknown[]>} Events The arguments of each event, by its name.
  */
-export class Emitter<Events extends Record<string, unknown[]>> {
+export declare class Emitter<Events extends Record<string, unknown[]>> {
+    #private;
     /**
      * Adds a listener, and returns a function that removes it.
      * @template {keyof Events} Name
@@ -19,5 +20,4 @@ export class Emitter<Events extends Record<string, unknown[]>> {
      * @param {Events[Name]} values
      */
     protected emit<Name extends keyof Events>(name: Name, ...values: Events[Name]): void;
-    #private;
 }

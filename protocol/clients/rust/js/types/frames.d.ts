@@ -1,16 +1,4 @@
-/**
- * @param {Uint8Array} body
- * @returns {Uint8Array}
- */
-export function frame(body: Uint8Array, mark?: number): Uint8Array;
-/** @param {Control} control */
-export function controlFrame(control: Control): Uint8Array<ArrayBufferLike>;
-/**
- * @param {Uint8Array[]} chunks
- * @returns {Uint8Array}
- */
-export function join(chunks: Uint8Array[]): Uint8Array;
-export const HEADER_BYTES: 4;
+export declare const HEADER_BYTES = 4;
 export type Control = {
     type: "Loose";
     frame: Uint8Array;
@@ -68,9 +56,22 @@ export type Control = {
  *   | { type: "Arrive", version: number, ticket: number[] }} Control
  */
 /** @type {import("./codec.js").Codec<Control>} */
-export const Control: import("./codec.js").Codec<Control>;
+export declare const Control: import("./codec.js").Codec<Control>;
+/**
+ * @param {Uint8Array} body
+ * @returns {Uint8Array}
+ */
+export declare function frame(body: Uint8Array, mark?: number): Uint8Array;
+/** @param {Control} control */
+export declare function controlFrame(control: Control): Uint8Array<ArrayBufferLike>;
+/**
+ * @param {Uint8Array[]} chunks
+ * @returns {Uint8Array}
+ */
+export declare function join(chunks: Uint8Array[]): Uint8Array;
 /** Cuts a stream into frames, wherever its chunks end. */
-export class Splitter {
+export declare class Splitter {
+    #private;
     /**
      * @param {Uint8Array} chunk
      * @returns {Generator<{ body: Uint8Array, isControl: boolean }>}
@@ -79,5 +80,4 @@ export class Splitter {
         body: Uint8Array;
         isControl: boolean;
     }>;
-    #private;
 }

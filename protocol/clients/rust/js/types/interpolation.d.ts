@@ -1,5 +1,7 @@
+export type Position = import("./entity.js").Position;
 /** Tells which tick to show at a local time, going by the messages that were least delayed. */
-export class Timeline {
+export declare class Timeline {
+    #private;
     /**
      * @param {number} tickMs
      * @param {number} delayMs
@@ -13,10 +15,10 @@ export class Timeline {
     handleTick(tick: number, now: number): void;
     /** @param {number} now */
     shownAt(now: number): number;
-    #private;
 }
 /** One entity's positions, from the last that has been shown. */
-export class Trail {
+export declare class Trail {
+    #private;
     /**
      * @param {number} tick
      * @param {Position} position
@@ -35,6 +37,4 @@ export class Trail {
      * @returns {Position}
      */
     at(tick: number): Position;
-    #private;
 }
-export type Position = import("./entity.js").Position;

@@ -1,3 +1,21 @@
+export type Socket = {
+    binaryType: string;
+    bufferedAmount: number;
+    send: (bytes: any) => void;
+    close: () => void;
+    terminate?: () => void;
+    addEventListener: (name: any, listener: (event: any) => void) => void;
+};
+export type Owner = {
+    opened: () => void;
+    /**
+     * Follows the frames of each WebSocket message.
+     */
+    heard: (bytes: number) => void;
+    frame: (body: Uint8Array, isControl: boolean) => void;
+    lost: (cause: string) => void;
+    broken: (error: Error) => void;
+};
 /**
  * What is used of a WebSocket. The browser's, Node's and that of the `ws` package all have it.
  * @typedef {object} Socket
@@ -17,7 +35,8 @@
  * @property {(error: Error) => void} broken
  */
 /** Tells its owner nothing once it has been closed or abandoned. */
-export class Link {
+export declare class Link {
+    #private;
     /**
      * @param {Socket} socket
      * @param {Owner} owner
@@ -30,26 +49,4 @@ export class Link {
     close(): void;
     /** Closes it, with no wait for an answer where the platform allows that. */
     abandon(): void;
-    #private;
 }
-/**
- * What is used of a WebSocket. The browser's, Node's and that of the `ws` package all have it.
- */
-export type Socket = {
-    binaryType: string;
-    bufferedAmount: number;
-    send: (bytes: any) => void;
-    close: () => void;
-    terminate?: (() => void) | undefined;
-    addEventListener: (name: any, listener: (event: any) => void) => void;
-};
-export type Owner = {
-    opened: () => void;
-    /**
-     * Follows the frames of each WebSocket message.
-     */
-    heard: (bytes: number) => void;
-    frame: (body: Uint8Array, isControl: boolean) => void;
-    lost: (cause: string) => void;
-    broken: (error: Error) => void;
-};

@@ -1,5 +1,6 @@
 /** A cursor over one message body. Bad bytes throw a `DecodeError`. Bytes that it returns share the body's memory. */
-export class Reader {
+export declare class Reader {
+    #private;
     /** @param {Uint8Array} body */
     constructor(body: Uint8Array);
     /** The number of bytes not read yet. */
@@ -57,5 +58,4 @@ export class Reader {
      * @param {() => T} read
      */
     nested<T>(read: () => T): T;
-    #private;
 }

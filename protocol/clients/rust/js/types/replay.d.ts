@@ -1,5 +1,6 @@
 /** The frames that the server has not acknowledged. */
-export class Replay {
+export declare class Replay {
+    #private;
     bytes: number;
     get frames(): Uint8Array<ArrayBufferLike>[];
     /** @param {Uint8Array} frame */
@@ -19,5 +20,4 @@ export class Replay {
      * @param {number} count
      */
     restartAt(count: number): void;
-    #private;
 }

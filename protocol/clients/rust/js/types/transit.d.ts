@@ -1,4 +1,6 @@
-export class Transit {
+export declare class Transit {
+    #private;
+    ticket: number[];
     /**
      * Only the same scheme will do, so a session never falls from TLS to cleartext.
      * @param {string} from
@@ -8,7 +10,6 @@ export class Transit {
         ticket: number[];
         addresses: string[];
     });
-    ticket: number[];
     /** @returns {string | undefined} Where to dial next. */
     get url(): string | undefined;
     /**
@@ -21,5 +22,4 @@ export class Transit {
      * @param {string} [cause] That of the last attempt.
      */
     failure(cause?: string): string;
-    #private;
 }

@@ -1,5 +1,6 @@
 /** Builds one message body. A value that does not fit its wire type throws an `EncodeError`. */
-export class Writer {
+export declare class Writer {
+    #private;
     /** The number of bytes written. */
     get position(): number;
     /** @returns {Uint8Array} A copy of what has been written. */
@@ -48,5 +49,4 @@ export class Writer {
      * @param {() => void} write
      */
     nested(write: () => void): void;
-    #private;
 }
