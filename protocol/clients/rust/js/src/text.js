@@ -72,7 +72,8 @@ export function decodeModified(bytes) {
  * @param {Uint8Array} bytes
  */
 export function decodeIn(charset, bytes) {
-  const decoder = decoders.getOrInsertComputed(charset, () => new TextDecoder(charset, STRICT));
+  const decoder = decoders.get(charset) ?? new TextDecoder(charset, STRICT);
+  decoders.set(charset, decoder);
   try {
     return decoder.decode(bytes);
   } catch {
@@ -89,7 +90,8 @@ export function decodeIn(charset, bytes) {
  */
 export function encodeIn(charset, text) {
   if (charset.toUpperCase() === "UTF-8") return UTF_8.encode(checked(text));
-  const table = tables.getOrInsertComputed(charset, tableOf);
+  const table = tables.get(charset) ?? tableOf(charset);
+  tables.set(charset, table);
   const isComplete = charset.toUpperCase() === "GB18030";
   const bytes = [];
   for (const character of checked(text)) {
