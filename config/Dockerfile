@@ -3,7 +3,7 @@
 #
 #     docker build -f config/Dockerfile -t mapbound .
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 ARG BINARY=mapbound
 WORKDIR /source
 COPY . .

@@ -4,6 +4,7 @@ use mapbound::protocol::Rest;
 use mapbound::testing::{Client, Sim};
 use mapbound::{Config, Rng};
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 use std::time::Duration;
 
 const DUNGEON: i32 = 100_001;
@@ -19,7 +20,7 @@ fn start<const N: usize>(seed: u64, settings: &str, maps: [i32; N]) -> (Sim, [Cl
     let players = maps.map(|map| {
         let client = sim.connect();
         sim.send(client, Request::Login { map, name: format!("{client:?}").into(), password: None });
-        assert!(matches!(sim.recv(client), Reply::Welcome { .. }));
+        assert_matches!(sim.recv(client), Reply::Welcome { .. });
         client
     });
     (sim, players)

@@ -6,6 +6,7 @@ use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
+use std::assert_matches;
 use std::collections::BTreeMap;
 
 const HEADER: Header = Header { opcode: 110, epoch: 7, tick: 1, last_input: 0, origin: [0; 3] };
@@ -189,7 +190,7 @@ fn what_is_unknown_is_named() {
     assert_eq!(refusal("21", "05 81"), ViewError::Unknown("record"));
     assert_eq!(refusal("21", "00 02 16 41800000 80"), ViewError::Unknown("layout"));
     assert_eq!(refusal("41", ""), ViewError::Unknown("layout"));
-    assert!(matches!(refusal("20", "01 0000"), ViewError::Decode(_)));
+    assert_matches!(refusal("20", "01 0000"), ViewError::Decode(_));
 }
 
 /// Some entities around a viewer, each with two positions and a field.

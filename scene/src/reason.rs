@@ -214,6 +214,6 @@ impl Farewell {
     #[doc(hidden)]
     pub fn collect(write: impl FnOnce(&mut Self)) -> Vec<u8> {
         let mut farewell = Self { frames: Vec::new() };
-        crate::host::contain(|| write(&mut farewell)).map(|()| farewell.frames).unwrap_or_default()
+        crate::host::contain(|| write(&mut farewell)).map_or_default(|()| farewell.frames)
     }
 }

@@ -195,7 +195,7 @@ impl<P: Player> Context<P> {
 impl<P> Context<P> {
     /// Frees a trip's members, and tells who they were.
     pub(crate) fn end_trip(&mut self, ticket: Ticket) -> Vec<PlayerId> {
-        let party = self.trips.swap_remove(&ticket).map(|trip| trip.party).unwrap_or_default();
+        let party = self.trips.swap_remove(&ticket).map_or_default(|trip| trip.party);
         party.iter().for_each(|id| _ = self.travelling.remove(id));
         party
     }

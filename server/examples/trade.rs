@@ -114,6 +114,7 @@ mod tests {
     use super::*;
     use mapbound::Config;
     use mapbound::testing::{Client, Sim};
+    use std::assert_matches;
 
     #[track_caller]
     fn log_in(sim: &mut Sim, name: &str, gold: u64) -> Client {
@@ -141,7 +142,7 @@ mod tests {
         let [ann, _] = ["ann", "bob"].map(|name| log_in(&mut sim, name, 100));
         for (to, amount) in [("ann", 1), ("eve", 1), ("", 1), ("bob", 0), ("bob", 101), ("bob", u64::MAX)] {
             sim.send(ann, Request::Give { to: to.into(), amount });
-            assert!(matches!(sim.recv(ann), Reply::Refused(_)), "{amount} to {to}");
+            assert_matches!(sim.recv(ann), Reply::Refused(_), "{amount} to {to}");
         }
         sim.stop().unwrap();
         assert_eq!(sim.stats().store.saves, 0);

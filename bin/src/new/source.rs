@@ -120,7 +120,7 @@ fn installed_from(install_root: &Path, short_revision: &str) -> Option<(String, 
     let list = read_toml(&install_root.join(".crates.toml"))?;
     let prefix = format!("{} {VERSION} (git+", env!("CARGO_PKG_NAME"));
     list.get("v1")?.as_table()?.keys().find_map(|key| {
-        let (url, revision) = key.strip_prefix(&prefix)?.strip_suffix(')')?.rsplit_once('#')?;
+        let (url, revision) = key.strip_circumfix(&prefix, ')')?.rsplit_once('#')?;
         let url = url.split_once('?').map_or(url, |(url, _)| url);
         revision.starts_with(short_revision).then(|| (url.to_owned(), revision.to_owned()))
     })

@@ -4,6 +4,7 @@ use mapbound::protocol::view::{Change, Entity, Mirror};
 use mapbound::testing::{Client, Sim};
 use mapbound::{Config, Result};
 use mapbound_cli::messages::{Chart, Reply, Request};
+use std::assert_matches;
 use std::time::Duration;
 
 pub const FIELD: i32 = 100_000;
@@ -97,7 +98,7 @@ impl Visitor {
     pub fn enter(sim: &mut Sim, name: &str) -> Self {
         let client = sim.connect();
         sim.send(client, Request::Login { map: FIELD, name: name.into(), password: None });
-        assert!(matches!(sim.recv(client), Reply::Welcome { map: FIELD, .. }));
+        assert_matches!(sim.recv(client), Reply::Welcome { map: FIELD, .. });
         let mut visitor = Self {
             client,
             mirror: Mirror::default(),

@@ -65,7 +65,7 @@ impl<'a> Message<'a> {
 
     /// How errors name a field: `Login.name`, or `Request::Say.0`.
     pub fn place(&self, layout: &Layout, field: &Field) -> String {
-        let variant = layout.variant.map(|variant| format!("::{}", variant.unraw())).unwrap_or_default();
+        let variant = layout.variant.map_or_default(|variant| format!("::{}", variant.unraw()));
         let member = match &field.member {
             Member::Named(name) => name.unraw().to_string(),
             Member::Unnamed(position) => position.index.to_string(),

@@ -61,7 +61,7 @@ pub(super) struct Receiver {
     turn: u8,
     packet_bytes_max: usize,
     /// As many as have been used.
-    channels: SmallVec<[Channel; 2]>,
+    channels: SmallVec<Channel, 2>,
     early: BTreeMap<(u8, u64), Early>,
     /// Unreliable packets that lack fragments, or the reliable packet that they follow.
     loose: BTreeMap<(u8, u64, u16), Scatter>,

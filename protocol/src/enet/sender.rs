@@ -49,7 +49,7 @@ pub(super) struct Sender {
     /// The first resend since the last acknowledgement.
     stalled: Option<u64>,
     /// The control channel, and then as many others as have been used.
-    channels: SmallVec<[Channel; 3]>,
+    channels: SmallVec<Channel, 3>,
     /// The channel of each command that waits for the window, oldest first.
     unsent: VecDeque<u8>,
 }

@@ -41,7 +41,7 @@ impl Layout {
 
     /// The smallest layout for positions up to `reach` steps from the viewer, if there is one.
     pub fn new(axes: usize, reach: u32, steps_per_unit: f32) -> Option<Self> {
-        Self::checked(axes.try_into().ok()?, (33 - reach.leading_zeros()) as u8, steps_per_unit)
+        Self::checked(axes.try_into().ok()?, (reach.bit_width() + 1) as u8, steps_per_unit)
     }
 
     fn checked(axes: u8, bits: u8, steps_per_unit: f32) -> Option<Self> {

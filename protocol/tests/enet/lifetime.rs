@@ -3,6 +3,7 @@
 use crate::ledger::Ledger;
 use crate::net::{BAD, CLIENT, DEAD, Net, SERVER, Side, millis};
 use mapbound_protocol::enet::{End, Mode, SendError, Settings, State};
+use std::assert_matches;
 
 /// How the end closes, and after how many seconds.
 fn ending(net: &mut Net, side: Side) -> (State, u64) {
@@ -48,7 +49,7 @@ fn an_end_that_talks_but_never_acknowledges_is_given_twice_the_timeout() {
     let mut net = Net::plain();
     net.end(CLIENT).1.full = true;
     (0..2).for_each(|_| net.send(SERVER, 0, Mode::Reliable, b"unread"));
-    assert!(matches!(ending(&mut net, SERVER), (State::Closed(End::TimedOut), 30..=32)));
+    assert_matches!(ending(&mut net, SERVER), (State::Closed(End::TimedOut), 30..=32));
 }
 
 #[test]

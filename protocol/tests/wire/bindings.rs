@@ -2,6 +2,7 @@
 
 use mapbound_protocol::Describe;
 use mapbound_protocol::schema::{Bindings, BindingsError};
+use std::assert_matches;
 
 #[test]
 fn two_types_of_one_name_are_refused() {
@@ -12,7 +13,7 @@ fn two_types_of_one_name_are_refused() {
     {
         #[derive(Describe)]
         struct Item;
-        assert!(matches!(bindings.with::<Item>().javascript("mapbound"), Err(BindingsError::SameName(..))));
+        assert_matches!(bindings.with::<Item>().javascript("mapbound"), Err(BindingsError::SameName(..)));
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) fn ask(
     if let Some(token) = token {
         request = request.header(header::AUTHORIZATION, [b"Bearer ", token].concat());
     }
-    let request = request.body(Full::from(body.map(|body| body.to_string()).unwrap_or_default()))?;
+    let request = request.body(Full::from(body.map_or_default(|body| body.to_string())))?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (status, bytes) =
         runtime.block_on(async { tokio::time::timeout(super::TIMEOUT, exchange(address, request)).await })??;

@@ -199,7 +199,7 @@ impl Config {
             let line = text.lines().nth(breaks.partition_point(|&end| end < at)).unwrap_or_default();
             let is_key = |text: &&str| text.chars().all(|it| it.is_alphanumeric() || "_-.".contains(it));
             let key = line.split_once('=').map(|(key, _)| key.trim()).filter(is_key);
-            let key = key.map(|key| format!("`{key}`: ")).unwrap_or_default();
+            let key = key.map_or_default(|key| format!("`{key}`: "));
             ConfigError(format!("{}: {key}{}", locate(at), error.message()))
         };
         let (spans, values) = (DeTable::parse(text).map_err(syntax)?, text.parse::<Table>().map_err(syntax)?);

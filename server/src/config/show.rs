@@ -122,7 +122,7 @@ impl Config {
         let sections = settings.get_mut("game").and_then(Value::as_table_mut);
         sections.into_iter().flat_map(Table::iter_mut).for_each(|(_, section)| hide_secrets(section));
         // As a value, the mark would be a secret that everybody knows.
-        let (text, hidden) = (settings.as_table().map(Table::to_string).unwrap_or_default(), format!(" = {HIDDEN:?}"));
+        let (text, hidden) = (settings.as_table().map_or_default(Table::to_string), format!(" = {HIDDEN:?}"));
         text.lines().map(|line| format!("{}{line}\n", if line.ends_with(&hidden) { "# " } else { "" })).collect()
     }
 }

@@ -90,7 +90,7 @@ impl<N: Net> Hub<N> {
         let left = self.maps.slots.values().map(describe).chain(jobs).collect::<Vec<_>>().join(", ");
         if !left.is_empty() {
             let unfinished = format!("`shard.shutdown_timeout` passed before these had finished: {left}");
-            let unsaved = self.journal.finish().err().map(|error| format!("; {error}")).unwrap_or_default();
+            let unsaved = self.journal.finish().err().map_or_default(|error| format!("; {error}"));
             anyhow::bail!("{unfinished}{}{unsaved}", self.describe_unsaved_players());
         }
         self.journal.finish()?;

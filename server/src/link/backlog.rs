@@ -31,7 +31,7 @@ impl Backlog {
     }
 
     pub(super) fn slices(&self) -> [IoSlice<'_>; 2] {
-        <[_; 2]>::from(self.0.as_ref().map(|bytes| bytes.as_slices()).unwrap_or_default()).map(IoSlice::new)
+        <[_; 2]>::from(self.0.as_ref().map_or_default(|bytes| bytes.as_slices())).map(IoSlice::new)
     }
 
     /// Forgets the first `written` bytes.

@@ -54,7 +54,7 @@ impl<N: Net> Links<N> {
         // Last words do not wait for the rate, and are not charged to the shard's, which would silence the others.
         self.commit(id, usize::MAX);
         let told = self.table[id].dialogue.as_ref().filter(|_| !matches!(reason, Reason::Disconnected | Reason::Moved));
-        let close = told.map(|_| super::control::close_frame(reason)).unwrap_or_default();
+        let close = told.map_or_default(|_| super::control::close_frame(reason));
         self.commit_runs(id, [farewell, &close].map(|frames| (frames, Delivery::RELIABLE)));
         let done = self.is_dropped(id) || (*reason == Reason::Disconnected && !self.is_backlogged(id));
         let connection = &mut self.table[id];

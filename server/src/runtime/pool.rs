@@ -3,13 +3,12 @@
 use super::reactor::{Notice, Postbox};
 use crate::hub::Task;
 use crossbeam_channel::{Receiver, Sender};
-use std::convert::Infallible;
 use std::time::Instant;
 
 pub(super) struct Pool {
     tasks: Sender<Task>,
     /// Disconnects when the last thread ends.
-    alive: Receiver<Infallible>,
+    alive: Receiver<!>,
 }
 
 impl Pool {

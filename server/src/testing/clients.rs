@@ -93,7 +93,7 @@ impl Sim {
         self.run_until(Duration::from_secs(60), settled);
         if !self.has_message(client) {
             let state = self.close_reason(client).map_or("waited a minute".into(), |why| format!("was closed ({why})"));
-            let error = self.last_error().map(|error| format!("; the last error was in {error}")).unwrap_or_default();
+            let error = self.last_error().map_or_default(|error| format!("; the last error was in {error}"));
             panic!("{client:?} {state} and got no message (seed {}){error}", self.seed);
         }
         self.try_recv(client).expect("there is a message")

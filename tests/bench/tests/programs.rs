@@ -48,11 +48,11 @@ fn crowd_spot_times_ticks_under_a_limit() {
 }
 
 #[test]
-fn a_missing_node_names_the_packages_to_install() {
+fn a_missing_node_names_the_version_to_install() {
     let mut command = Command::new(TRIAL);
     command.args(["crowd", "--colyseus"]).env("PATH", "/nowhere");
     let error = Process::spawn(command, None).unwrap().figures(Duration::ZERO).unwrap_err().to_string();
-    assert!(error.contains("nodejs and npm"), "{error}");
+    assert!(error.contains("Node 26"), "{error}");
 }
 
 #[test]

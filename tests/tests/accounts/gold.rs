@@ -4,6 +4,7 @@ use crate::demo::*;
 use mapbound::protocol::Rest;
 use mapbound::testing::{Client, Sim};
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 
 /// Ann and Bob on one map, and Far on another.
 fn trio(seed: u64) -> (Sim, [Client; 3]) {
@@ -98,9 +99,9 @@ fn requests_right_behind_a_registration_are_answered_in_order_and_cannot_overdra
         rest.into_iter().for_each(|request| sim.send(eve, request));
         sim.outcome(eve).unwrap();
         assert_eq!([(); 6].map(|()| sim.gold(eve).ok()), [Some(400), None, None, Some(100), None, Some(100)]);
-        assert!(matches!(sim.recv(eve), Reply::Welcome { map: 1, .. }));
+        assert_matches!(sim.recv(eve), Reply::Welcome { map: 1, .. });
         assert_eq!(sim.gold(eve), Ok(0));
-        assert!(matches!(sim.recv(eve), Reply::Said { .. }));
+        assert_matches!(sim.recv(eve), Reply::Said { .. });
     }
 }
 

@@ -6,10 +6,11 @@ use mapbound::protocol::Rest;
 use mapbound::testing::Sim;
 use mapbound::{Config, Reason};
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(outcome: Result<T, Reason>, mention: &str) {
-    assert!(matches!(&outcome, Err(Reason::Refused(why)) if why.contains(mention)), "{outcome:?}");
+    assert_matches!(&outcome, Err(Reason::Refused(why)) if why.contains(mention));
 }
 
 #[test]
@@ -117,7 +118,7 @@ fn a_second_login_takes_over_on_any_map_after_what_the_first_had_sent() {
         sim.send(first, Request::Announce(Rest(b"last words")));
         let second = sim.join(owner(seed as i32 % 2, "ANN"));
         assert_eq!(sim.outcome(first), Err(Reason::TakenOver));
-        assert!(matches!(sim.recv(bob), Reply::Said { text: Rest(b"last words"), .. }));
+        assert_matches!(sim.recv(bob), Reply::Said { text: Rest(b"last words"), .. });
         assert_eq!((sim.ask(second, Request::Purse), sim.stats().players), (Ok(990), 2));
     }
 }

@@ -7,6 +7,7 @@ use mapbound::Reason;
 use mapbound::protocol::Rest;
 use mapbound::testing::{Client, DiskFault, Sim};
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 
 /// A shard whose one seat ann has, with guests waiting in order. Each has been told its place.
 fn full<const N: usize>(seed: u64) -> (Sim, Client, [Client; N]) {
@@ -65,7 +66,7 @@ fn messages_sent_while_waiting_are_handled_in_order_on_entry() {
     sim.run_for(600 * SECOND);
     sim.disconnect(ann);
     sim.outcome(bob).unwrap();
-    (0..50).for_each(|number| assert!(matches!(sim.recv(bob), Reply::Said { text, .. } if text.0 == [number])));
+    (0..50).for_each(|number| assert_matches!(sim.recv(bob), Reply::Said { text, .. } if text.0 == [number]));
     sim.run_for(600 * SECOND);
     assert_eq!(sim.ask(bob, Request::Purse), Ok(0));
 }

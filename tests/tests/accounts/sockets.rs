@@ -73,7 +73,7 @@ fn a_guest_writes_nothing_to_disk_and_a_password_is_kept_only_as_its_hash() {
     server.await_empty();
     assert!(on_disk() == before, "a guest has changed the store");
     join(&server, owner(0, "ann"));
-    let text = String::from_utf8_lossy(&on_disk()).into_owned();
+    let text = String::from_utf8_lossy_owned(on_disk());
     assert!(text.contains("$argon2id$v=19$m=19456,t=2,p=1$") && !text.contains(PASSWORD));
 }
 

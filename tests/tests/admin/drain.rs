@@ -7,6 +7,7 @@ use mapbound::Reason;
 use mapbound::protocol::control::{Control, Token, VERSION};
 use mapbound::protocol::decode;
 use mapbound_cli::messages::Request;
+use std::assert_matches;
 use std::io::Read;
 use std::time::Duration;
 
@@ -59,7 +60,7 @@ fn a_drain_warns_admits_nobody_and_ends_when_the_last_has_left() {
     let mut shard = site.serve();
     let (port, mut ann) = (Port(admin_address(&shard).port()), member(&shard, "Ann"));
     assert_mentions(&site.admin(&shard, "drain --in 1h"), &["stops in 1h"]);
-    assert!(matches!(ann.hear(), Heard::Notice(text) if text.contains("shutting down in 3")));
+    assert_matches!(ann.hear(), Heard::Notice(text) if text.contains("shutting down in 3"));
     assert_eq!([port.get("/readyz").status, port.get("/healthz").status], [503, 200]);
     assert_eq!(port.metrics()["ready"], 0.0);
     shard.knock(0, "Bob").expect_farewell(Reason::Shutdown);
@@ -111,5 +112,5 @@ fn a_dropped_player_resumes_during_a_drain_and_gets_the_warning() {
     shard.0.operator().drain(Duration::from_secs(3600)).unwrap();
     let (mut ann, _) = greet(&shard, Control::Resume { version: VERSION, token, received: vec![0] });
     ann.expect_welcome(0);
-    assert!(matches!(ann.hear(), Heard::Notice(_)));
+    assert_matches!(ann.hear(), Heard::Notice(_));
 }

@@ -37,7 +37,7 @@ impl Port {
     #[track_caller]
     pub fn ask(self, line: &str, headers: &[&str], body: &str) -> Answer {
         let own = format!("Host: 127.0.0.1:{}", self.0);
-        let host = Some(&*own).filter(|_| !headers.iter().any(|it| it.starts_with("Host")));
+        let host = (!headers.iter().any(|it| it.starts_with("Host"))).then_some(&*own);
         let headers: String = headers.iter().copied().chain(host).map(|it| format!("{it}\r\n")).collect();
         self.send(&format!("{line} HTTP/1.1\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len()))
     }

@@ -6,6 +6,7 @@ use mapbound::client::{Client, Error, Options, Scheme};
 use mapbound::protocol::Rest;
 use mapbound_cli::messages::Reply;
 use mapbound_tests::{Order, line};
+use std::assert_matches;
 
 on_every_transport!(
     a_kick_ends_the_session_with_its_reason,
@@ -22,7 +23,7 @@ fn a_kick_ends_the_session_with_its_reason(scheme: Scheme) {
     let farewell = farewell.into_owned();
     let Err(Error::Ended { label, text }) = ann.recv::<Rest>() else { panic!("expected a reason") };
     assert_eq!((&*label, text), ("kicked", farewell));
-    assert!(matches!(ann.send(Rest(b"anyone?")), Err(Error::Ended { .. })));
+    assert_matches!(ann.send(Rest(b"anyone?")), Err(Error::Ended { .. }));
     site.server.await_empty();
 }
 
@@ -47,8 +48,8 @@ fn a_plain_client_closes_in_good_order(scheme: Scheme) {
     ann.close().unwrap();
     (0..5).for_each(|number| assert!(hear(&mut bob) == line(number, 20_000)));
     bob.send(Order::Kick("for testing".into())).unwrap();
-    assert!(matches!(bob.recv().unwrap(), Reply::Refused(_)));
-    assert!(matches!(bob.recv::<Rest>(), Err(Error::Closed)));
+    assert_matches!(bob.recv().unwrap(), Reply::Refused(_));
+    assert_matches!(bob.recv::<Rest>(), Err(Error::Closed));
 }
 
 fn a_full_shard_says_so(scheme: Scheme) {
@@ -57,5 +58,5 @@ fn a_full_shard_says_so(scheme: Scheme) {
     let mut bob = Client::connect_with(site.address(scheme), &site.options(scheme)).unwrap();
     bob.set_timeout(PATIENCE);
     assert_eq!(bob.recv::<Reply>().unwrap(), Reply::Refused(mapbound::Reason::ShardFull.to_string().into()));
-    assert!(matches!(bob.recv::<Rest>(), Err(Error::Ended { label, .. }) if label == "shard_full"));
+    assert_matches!(bob.recv::<Rest>(), Err(Error::Ended { label, .. }) if label == "shard_full");
 }

@@ -7,6 +7,7 @@ use mapbound::client::{Client, Error, Options, Scheme};
 use mapbound::protocol::{Delivery, Encode, Lane, Rest};
 use mapbound_cli::messages::Reply;
 use mapbound_tests::{Order, Trap, line};
+use std::assert_matches;
 use std::time::Duration;
 
 on_every_transport!(
@@ -105,7 +106,7 @@ fn a_resume_after_the_grace_is_refused(scheme: Scheme) {
     let (site, lab) = Site::lab(&["resume.grace=100ms", "resume.silence=1s"]);
     let mut ann = site.join(scheme, "ann");
     await_events(&lab, "Player::on_leave ann disconnected", 1);
-    assert!(matches!(ann.recv::<Rest>(), Err(Error::Ended { label, .. }) if label == "not_resumed"));
+    assert_matches!(ann.recv::<Rest>(), Err(Error::Ended { label, .. }) if label == "not_resumed");
 }
 
 fn closing_delivers_what_was_sent_across_a_drop(scheme: Scheme) {
@@ -132,7 +133,7 @@ fn the_client_gives_up_when_the_grace_has_passed() {
     let (mut ann, relay) = join_by_relay(&site, Scheme::Ws);
     relay.block(true);
     let error = ann.recv::<Rest>().unwrap_err();
-    assert!(matches!(error, Error::Unreachable { grace, .. } if grace == Duration::from_millis(300)), "{error}");
+    assert_matches!(error, Error::Unreachable { grace, .. } if grace == Duration::from_millis(300));
     assert!(!ann.is_resuming() && matches!(ann.send(Rest(b"anyone?")), Err(Error::Unreachable { .. })));
 }
 
@@ -148,7 +149,7 @@ fn a_full_replay_buffer_refuses_messages_and_loses_none() {
     let echo = |ann: &mut Client, number| ann.send(Order::Echo(Rest(&line(number, 1000))));
     ann.set_timeout(Duration::from_millis(20));
     (0..10).for_each(|number| echo(&mut ann, number).unwrap());
-    assert!(matches!(echo(&mut ann, 10), Err(Error::Full)));
+    assert_matches!(echo(&mut ann, 10), Err(Error::Full));
     ann.set_timeout(PATIENCE);
     relay.block(false);
     (10..100).for_each(|number| echo(&mut ann, number).unwrap());
@@ -164,7 +165,7 @@ fn with_resuming_off_in_the_shard_nothing_is_kept_and_a_drop_is_the_end() {
     (0..30).for_each(|number| ann.send(Order::Echo(Rest(&line(number, 1000)))).unwrap());
     (0..30).for_each(|number| assert_eq!(hear(&mut ann), line(number, 1000)));
     relay.block(true);
-    assert!(matches!(ann.recv::<Rest>(), Err(Error::Closed)));
+    assert_matches!(ann.recv::<Rest>(), Err(Error::Closed));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use mapbound::client::{Address, Client, Options, Scheme};
 use mapbound::protocol::Rest;
 use mapbound_cli::messages::{Reply, Request};
 use mapbound_tests::Lab;
+use std::assert_matches;
 use std::net::SocketAddr;
 
 pub const SCHEMES: [Scheme; 5] = [Scheme::Tcp, Scheme::Tls, Scheme::Ws, Scheme::Wss, Scheme::Enet];
@@ -57,7 +58,7 @@ pub fn join(address: Address, options: &Options, name: &str) -> Client {
     let mut client = Client::connect_with(address, options).unwrap();
     client.set_timeout(PATIENCE);
     client.send(Request::Login { map: 0, name: name.into(), password: None }).unwrap();
-    assert!(matches!(client.recv().unwrap(), Reply::Welcome { map: 0, .. }));
+    assert_matches!(client.recv().unwrap(), Reply::Welcome { map: 0, .. });
     client
 }
 

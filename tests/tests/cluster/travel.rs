@@ -44,7 +44,7 @@ fn a_login_since_the_departure_beats_the_ticket() {
     for (name, stays) in [("ann", true), ("bob", false)] {
         let login = format!("member {name} 1");
         let (_, ticket) = Visitor::enter(&a, &login).say("go 2").await_ticket("b");
-        let newer = Some(Visitor::enter(&a, &login)).filter(|_| stays);
+        let newer = stays.then_some(Visitor::enter(&a, &login));
         if !stays {
             let mut asker = Visitor::enter(&b, "guest asker 2");
             wait_for("the release", || (asker.say("where bob").hear() == "None").then_some(()));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 /// The counters of a run that has passed.
 fn run(pair: &Pair, scheme: Scheme, flags: &str) -> Value {
-    let ca = pair.near.options(scheme).ca.map(|path| format!("--ca {}", path.display())).unwrap_or_default();
+    let ca = pair.near.options(scheme).ca.map_or_default(|path| format!("--ca {}", path.display()));
     let line = format!("bot {flags} --connect {} {ca} --players 8 --secs 1 --json", pair.near.address(scheme));
     let output = command(DEMO, &line).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);

@@ -6,6 +6,7 @@ use crate::site::{SCHEMES, hear, join};
 use mapbound::client::{Client, Error, Impairment, Mirror, Options, Scheme};
 use mapbound::protocol::Rest;
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 
 const MOVES: u32 = 6;
 /// Together they pass the size at which a shard acknowledges.
@@ -23,7 +24,7 @@ fn say(client: &mut Client, number: u32) {
 #[track_caller]
 fn expect_welcome(client: &mut Client, to: i32) {
     let reply = client.recv().unwrap();
-    assert!(matches!(reply, Reply::Welcome { map, .. } if map == to), "{reply:?}");
+    assert_matches!(reply, Reply::Welcome { map, .. } if map == to);
 }
 
 /// Sends all its moves and lines before it reads any answer, and then a line for each that it hears.

@@ -2,6 +2,7 @@
 
 use crate::*;
 use mapbound::client::linda::{CLIENT_NUMBER_ID, Verb};
+use std::assert_matches;
 
 #[test]
 fn nothing_leaves_before_a_sync_and_an_answer_is_fetched_once() {
@@ -109,7 +110,7 @@ fn a_close_ends_the_waiting_requests_and_keeps_the_answered_ones() {
     settle(&mut client);
     drop(space);
     let closed = next_failure(&mut client);
-    assert!(matches!(closed, Error::Closed(_)), "{closed}");
+    assert_matches!(closed, Error::Closed(_));
     assert_eq!((client.reply(answered), client.reply(waiting)), (Some(tuple("kept")), Some(Err(closed.clone()))));
     assert_eq!((client.sync(), client.out(1, b"")), (Err(closed.clone()), Err(closed)));
 }
@@ -140,7 +141,7 @@ fn f15_sequence_numbers_wrap_past_zero_and_open_requests() {
     client.cancel(stale);
     assert_eq!(client.reply(stale), Some(Err(Error::UnknownTicket)));
     (1..=3).for_each(|id| _ = client.out(id, &[id as u8]).unwrap());
-    assert!(matches!(next_failure(&mut client), Error::OutsRefused(refusals) if refusals[0].ticket == refused));
+    assert_matches!(next_failure(&mut client), Error::OutsRefused(refusals) if refusals[0].ticket == refused);
     assert_eq!([old, heir, last].map(|ticket| answer(&mut client, ticket)), [tuple([1]), tuple([2]), tuple([3])]);
 }
 

@@ -3,6 +3,7 @@
 use crate::support::frame;
 use crate::*;
 use mapbound::protocol::linda::{Op, Packet};
+use std::assert_matches;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
@@ -56,7 +57,7 @@ fn refusals_and_the_reason_for_a_close_are_both_reported() {
     let (mut client, mut peer) = befriend(Client::connect);
     client.out(5, b"").unwrap();
     peer.write_all(&[packet(5, 1, Op::Error("full")), packet(0, 0, Op::Error("bye"))].concat()).unwrap();
-    assert!(matches!(next_failure(&mut client), Error::OutsRefused(_)));
+    assert_matches!(next_failure(&mut client), Error::OutsRefused(_));
     assert_eq!(next_failure(&mut client), Error::Closed("bye".into()));
 }
 
@@ -65,7 +66,7 @@ fn a_sync_never_blocks_on_a_peer_that_does_not_read() {
     let (mut client, _peer) = befriend(Client::connect);
     let bytes = vec![0; 1_000_000];
     let full = (0..100).find_map(|_| client.sync().and_then(|()| client.out(1, &bytes)).err());
-    assert!(matches!(full, Some(Error::QueueFull(unsent)) if unsent <= 4 << 20), "{full:?}");
+    assert_matches!(full, Some(Error::QueueFull(unsent)) if unsent <= 4 << 20);
     client.sync().unwrap();
 }
 

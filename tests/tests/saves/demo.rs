@@ -5,6 +5,7 @@ use crate::support::{Client, Config, Disk, Duration, SECOND, Sim};
 use mapbound::Rng;
 use mapbound_cli::Purse;
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 use std::collections::BTreeSet;
 
 const NAMES: [&str; 3] = ["ann", "bob", "cy"];
@@ -25,7 +26,7 @@ fn start(disk: &Disk, config: &Config, rng: &mut Rng) -> (Sim, [Client; 3]) {
         sim.send(client, Request::Login { map: rng.i32(0..2), name: name.into(), password: Some("secret".into()) });
         client
     });
-    clients.iter().for_each(|&client| assert!(matches!(sim.recv(client), Reply::Welcome { .. })));
+    clients.iter().for_each(|&client| assert_matches!(sim.recv(client), Reply::Welcome { .. }));
     (sim, clients)
 }
 

@@ -1,6 +1,7 @@
 //! A store that fails or stalls.
 
 use crate::support::*;
+use std::assert_matches;
 
 #[test]
 fn logins_are_refused_with_a_reason_while_the_store_fails_and_work_as_soon_as_it_does() {
@@ -19,7 +20,7 @@ fn logins_are_refused_with_a_reason_while_the_store_fails_and_work_as_soon_as_it
         let first = sim.knock("p1", 0);
         sim.run_for(MOMENT / 2);
         sim.join("p2", 0);
-        assert!(matches!(sim.recv(first), Reply::Bag { .. }));
+        assert_matches!(sim.recv(first), Reply::Bag { .. });
     }
 }
 
@@ -33,7 +34,7 @@ fn play_goes_on_for_a_minute_then_pauses_and_resumes_with_no_input_lost() {
         sim.act(a, [post("mail"), commit(1)]);
         sim.run_for(59 * SECOND);
         sim.act(b, [Act::Show]);
-        assert!(matches!(sim.heard(b)[..], [Reply::Bag { .. }]));
+        assert_matches!(sim.heard(b)[..], [Reply::Bag { .. }]);
         sim.run_for(SECOND);
         assert_eq!([sim.heard(a), sim.heard(b)], [[told(Reason::StoreDown)], [told(Reason::StoreDown)]]);
         sim.act(b, (0..2000).map(Act::Note).chain([Act::Show]));

@@ -6,6 +6,7 @@ use mapbound::client::{Client, Error};
 use mapbound::protocol::Rest;
 use mapbound_cli::messages::{Reply, Request};
 use mapbound_tests::line;
+use std::assert_matches;
 
 fn lines(count: u32, bytes: usize) -> Vec<u8> {
     (0..count).flat_map(|number| frame(Request::Say(Rest(&line(number, bytes))))).collect()
@@ -55,17 +56,17 @@ fn the_rust_client_plays_over_ipv4_and_ipv6_on_one_map() {
     let mut clients = [(v4, "four"), (v6, "six")].map(|(address, name)| {
         let mut client = Client::connect(address).unwrap();
         client.send(login(0, name)).unwrap();
-        assert!(matches!(client.recv().unwrap(), Reply::Welcome { map: 0, .. }));
+        assert_matches!(client.recv().unwrap(), Reply::Welcome { map: 0, .. });
         client
     });
     clients[1].send(Request::Say(Rest(b"hello"))).unwrap();
     for client in &mut clients {
-        assert!(matches!(client.recv().unwrap(), Reply::Said { text: Rest(b"hello"), .. }));
+        assert_matches!(client.recv().unwrap(), Reply::Said { text: Rest(b"hello"), .. });
     }
     server.0.stop().unwrap();
     for client in &mut clients {
         assert_eq!(client.recv::<Reply>().unwrap(), Reply::Refused(Reason::Shutdown.to_string().into()));
-        assert!(matches!(client.recv::<Reply>(), Err(Error::Ended { label, .. }) if label == "shutdown"));
+        assert_matches!(client.recv::<Reply>(), Err(Error::Ended { label, .. }) if label == "shutdown");
     }
 }
 

@@ -4,6 +4,7 @@ use crate::support::*;
 use mapbound::client::{Client, Error, Impairment, Options};
 use mapbound::protocol::{Delivery, Encode, Lane, Rest};
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 use std::io::ErrorKind;
 use std::net::UdpSocket;
 use std::time::Duration;
@@ -24,7 +25,7 @@ fn join(address: &str, name: &str, options: &Options) -> Client {
     let mut client = Client::connect_with(address, options).unwrap();
     client.set_timeout(PATIENCE);
     client.send(Request::Login { map: 0, name: name.into(), password: None }).unwrap();
-    assert!(matches!(client.recv().unwrap(), Reply::Welcome { map: 0, .. }));
+    assert_matches!(client.recv().unwrap(), Reply::Welcome { map: 0, .. });
     client
 }
 
@@ -91,7 +92,7 @@ fn a_port_that_never_answers_times_out() {
     let mute = UdpSocket::bind("127.0.0.1:0").unwrap();
     let options = Options { silence_max: Duration::from_millis(50), ..Options::default() };
     let outcome = Client::connect_with(format!("enet://{}", mute.local_addr().unwrap()), &options);
-    assert!(matches!(outcome, Err(Error::Connect(error)) if error.kind() == ErrorKind::TimedOut));
+    assert_matches!(outcome, Err(Error::Connect(error)) if error.kind() == ErrorKind::TimedOut);
 }
 
 #[test]
@@ -143,9 +144,9 @@ fn last_words_come_before_the_close() {
     let (_server, address) = demo(&[]);
     let mut client = Client::connect(address).unwrap();
     client.send(Request::Login { map: 77, name: "lost".into(), password: None }).unwrap();
-    assert!(matches!(client.recv().unwrap(), Reply::Refused(_)));
-    assert!(matches!(client.recv::<Rest>(), Err(Error::Ended { .. })));
-    assert!(matches!(client.send(Rest(b"anyone?")), Err(Error::Ended { .. })));
+    assert_matches!(client.recv().unwrap(), Reply::Refused(_));
+    assert_matches!(client.recv::<Rest>(), Err(Error::Ended { .. }));
+    assert_matches!(client.send(Rest(b"anyone?")), Err(Error::Ended { .. }));
 }
 
 #[test]
@@ -153,7 +154,7 @@ fn a_plain_client_that_is_not_called_is_closed_and_finds_out() {
     let (server, address) = demo(&["enet.timeout=2s"]);
     let mut client = join(&address, "asleep", &Options::plain());
     server.await_empty();
-    assert!(matches!(client.recv::<Rest>(), Err(Error::Closed)));
+    assert_matches!(client.recv::<Rest>(), Err(Error::Closed));
 }
 
 #[test]

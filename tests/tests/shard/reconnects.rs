@@ -5,6 +5,7 @@ use mapbound::client::bot::{Context, Plan, Report, Scenario, SetupError, Swarm, 
 use mapbound::client::{Address, Error, Scheme};
 use mapbound::protocol::Rest;
 use mapbound_cli::messages::{Reply, Request};
+use std::assert_matches;
 use std::thread;
 use std::time::Duration;
 
@@ -84,7 +85,7 @@ fn addresses(shard: &Process) -> [Address; 2] {
 }
 
 fn hear_hellos(listener: &mut Peer, count: usize) {
-    (0..count).for_each(|_| assert!(matches!(listener.hear(), Heard::Said(..))));
+    (0..count).for_each(|_| assert_matches!(listener.hear(), Heard::Said(..)));
 }
 
 #[test]

@@ -9,6 +9,7 @@ use crate::wire::Wire;
 use crate::{enet, streams};
 use mapbound::protocol::enet::{Datagrams, Peer, Settings};
 use mapbound_tests::soak::spell;
+use std::assert_matches;
 use std::io::Write;
 use std::net::UdpSocket;
 
@@ -192,7 +193,7 @@ fn garbage(turn: &mut Turn) {
             wire.send((turn.rng.u16(1000..), Rest(&turn.noise(0..2000))));
             turn.owe_close("bad_message");
             let last = wire.hear_past_talk();
-            assert!(matches!(&last, Heard::Refused(why) if why.contains("cannot be read")), "{last:?}");
+            assert_matches!(&last, Heard::Refused(why) if why.contains("cannot be read"));
             assert_eq!(wire.hear(), Heard::End);
         }
     }

@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 use mapbound::protocol::linda::{Op, Packet, Put, Verb};
+use std::assert_matches;
 use std::io::{ErrorKind, Write};
 use std::net::TcpStream;
 
@@ -50,7 +51,7 @@ fn abuse_linda(turn: &mut Turn) {
         }
         1 => {
             peer.send((b'?', Rest(&turn.noise(0..2000))));
-            assert!(matches!(Packet::parse(&peer.body().unwrap()).unwrap().op, Op::Error(_)));
+            assert_matches!(Packet::parse(&peer.body().unwrap()).unwrap().op, Op::Error(_));
             sync(&mut peer);
         }
         2 => {
@@ -87,5 +88,5 @@ fn abuse_admin(turn: &mut Turn) {
 #[track_caller]
 pub fn expect_end(mut socket: &TcpStream) {
     let ending = std::io::copy(&mut socket, &mut std::io::sink()).map_err(|error| error.kind());
-    assert!(matches!(ending, Ok(_) | Err(ErrorKind::ConnectionReset)), "the shard did not close: {ending:?}");
+    assert_matches!(ending, Ok(_) | Err(ErrorKind::ConnectionReset), "the shard did not close: {ending:?}");
 }

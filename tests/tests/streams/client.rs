@@ -5,6 +5,7 @@ use mapbound::protocol::{Encode, decode, frame as frames};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned, SupportedProtocolVersion};
+use std::assert_matches;
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -100,8 +101,8 @@ impl Client {
     pub fn expect_dismissal(mut self) {
         let mut rest = Vec::new();
         let ending = self.socket.read_to_end(&mut rest).map_err(|error| error.kind());
-        assert!(matches!(ending, Ok(_) | Err(io::ErrorKind::ConnectionReset)), "{ending:?}");
-        assert!(matches!(rest[..], [] | [21, ..]), "it was sent {rest:?}");
+        assert_matches!(ending, Ok(_) | Err(io::ErrorKind::ConnectionReset));
+        assert_matches!(rest[..], [] | [21, ..], "it was sent {rest:?}");
     }
 
     /// Writes with no WebSocket framing.

@@ -2,6 +2,7 @@
 
 use crate::prelude::*;
 use mapbound::protocol::control::{LOOSE, header};
+use std::assert_matches;
 
 fn raw(body: &[u8]) -> Vec<u8> {
     [&header(body.len()), body].concat()
@@ -112,7 +113,7 @@ fn a_client_that_will_not_or_may_not_resume_is_told_of_no_grace_and_gets_none() 
         let site = Site::lab(&[setting]);
         let mut client = site.dial("tcp");
         client.write(&Control::Hello { version: VERSION, resumable }.frame());
-        assert!(matches!(client.control(), Control::Welcome { grace_millis: 0, .. }));
+        assert_matches!(client.control(), Control::Welcome { grace_millis: 0, .. });
         client = client.enter("ann");
         client.write(&Control::Ack(vec![client.received]).frame());
         client.round_trip();

@@ -2,12 +2,13 @@
 
 use crate::prelude::*;
 use mapbound::protocol::frame::is_control;
+use std::assert_matches;
 
 #[track_caller]
 fn expect_refusal(site: &Site, token: Token, received: u64) {
     let mut client = site.dial("tcp");
     client.ask_to_resume(token, received);
-    assert!(matches!(client.control(), Control::Close { label, .. } if label == "not_resumed"));
+    assert_matches!(client.control(), Control::Close { label, .. } if label == "not_resumed");
     assert_eq!(client.hear(), Heard::End);
 }
 
@@ -149,7 +150,7 @@ fn a_replay_larger_than_a_backlog_may_be_is_no_reason_to_close() {
     client.write(&[Control::Ping(0).frame(), frame(Order::ForTheScene)].concat());
     await_events(&site.lab, "Scene::on_message", 21);
     (0..20).for_each(|_| client.expect_lines(20, 1000));
-    assert!(matches!([client.control(), client.control()], [Control::Ack(_), Control::Pong { .. }]));
+    assert_matches!([client.control(), client.control()], [Control::Ack(_), Control::Pong { .. }]);
 }
 
 #[test]

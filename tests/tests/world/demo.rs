@@ -4,6 +4,7 @@ use crate::support::*;
 use mapbound::Config;
 use mapbound::protocol::encode;
 use mapbound_cli::messages::Reply;
+use std::assert_matches;
 
 const DUNGEON: i32 = 100_001;
 
@@ -100,7 +101,7 @@ fn a_whisper_to_nobody_is_refused_and_the_connection_stays() {
     demo.0.run_for(SECOND);
     for to in ["bob", "stranger", "", "a\nb", &"x".repeat(33)] {
         demo.whisper(ann, to, b"hello");
-        assert!(matches!(demo.0.recv(ann), Reply::Refused(_)));
+        assert_matches!(demo.0.recv(ann), Reply::Refused(_));
     }
     demo.expect_silence(&[ann]);
 }

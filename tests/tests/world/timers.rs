@@ -1,6 +1,7 @@
 //! Timers of players and scenes, and input that is held on them.
 
 use crate::support::*;
+use std::assert_matches;
 
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -133,7 +134,7 @@ fn f15_a_sixty_day_timer_does_not_fire_early() {
     assert_eq!(world.script.count("rent"), 0);
     world.run_for(DAY);
     assert_eq!(world.script.times("scene@0 note rent"), [scenes + 60 * DAY]);
-    assert!(matches!(world.script.times("ann@1 note rent")[..], [at] if at >= players + 60 * DAY));
+    assert_matches!(world.script.times("ann@1 note rent")[..], [at] if at >= players + 60 * DAY);
     assert!(world.map(0).unwrap().ticks < 10);
 }
 

@@ -196,6 +196,7 @@ tcp_addresses!((IpAddr, u16), (Ipv4Addr, u16), (Ipv6Addr, u16), (&str, u16), (St
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::assert_matches;
 
     #[test]
     fn a_websocket_address_is_a_url() {
@@ -208,7 +209,7 @@ mod tests {
             assert_eq!((&*address.socket().to_string(), address.url.as_deref()), (socket, Some(url)));
         }
         for text in ["ws://", "ws://127.0.0.1:70000", "ws://me@127.0.0.1", "ws://127.0.0.1/a b", "tls://127.0.0.1"] {
-            assert!(matches!(text.parse::<Address>(), Err(Error::Invalid(_))), "{text}");
+            assert_matches!(text.parse::<Address>(), Err(Error::Invalid(_)), "{text}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The blocking client against a plain socket.
 
+use std::assert_matches;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
@@ -49,8 +50,8 @@ fn last_words_come_before_the_close() {
     drop(server);
     while client.send(Rest(b"anyone?")).is_ok() {}
     assert_eq!(client.recv::<Rest>().unwrap(), Rest(b"bye"));
-    assert!(matches!(client.recv::<Rest>(), Err(Error::Closed)));
-    assert!(matches!(client.try_recv::<Rest>(), Err(Error::Closed)));
+    assert_matches!(client.recv::<Rest>(), Err(Error::Closed));
+    assert_matches!(client.try_recv::<Rest>(), Err(Error::Closed));
 }
 
 #[test]
@@ -58,7 +59,7 @@ fn a_timeout_in_mid_frame_loses_nothing() {
     let (mut client, mut server) = pair();
     client.set_timeout(Duration::from_millis(20));
     server.write_all(b"\0\0\0\x02a").unwrap();
-    assert!(matches!(client.recv::<Rest>(), Err(Error::TimedOut(_))));
+    assert_matches!(client.recv::<Rest>(), Err(Error::TimedOut(_)));
     client.set_timeout(Duration::MAX);
     server.write_all(b"b").unwrap();
     assert_eq!(client.recv::<Rest>().unwrap(), Rest(b"ab"));
@@ -68,10 +69,10 @@ fn a_timeout_in_mid_frame_loses_nothing() {
 fn a_malformed_message_is_skipped_but_a_malformed_frame_is_final() {
     let (mut client, mut server) = pair();
     server.write_all(b"\0\0\0\x01x\0\0\0\x04\0\0\0\x09HTTP/1.1 400").unwrap();
-    assert!(matches!(client.recv::<i32>(), Err(Error::Malformed(_))));
+    assert_matches!(client.recv::<i32>(), Err(Error::Malformed(_)));
     assert_eq!(client.recv::<i32>().unwrap(), 9);
     for _ in 0..2 {
-        assert!(matches!(client.recv::<Rest>(), Err(Error::BadFrame(_))));
+        assert_matches!(client.recv::<Rest>(), Err(Error::BadFrame(_)));
     }
 }
 

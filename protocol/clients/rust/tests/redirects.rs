@@ -1,5 +1,6 @@
 //! The blocking client follows a Redirect from one scripted shard to another.
 
+use std::assert_matches;
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::thread;
@@ -167,7 +168,7 @@ fn a_shard_that_cannot_be_reached_is_named_with_the_cause() {
     for (address, cause) in [(address.replace("tcp", "enet"), "no tcp:// address"), (address, "closed")] {
         let close = |client: Client| {
             let error = client.close().unwrap_err();
-            assert!(matches!(&error, Error::NotMoved { to, .. } if *to == address), "{error}");
+            assert_matches!(&error, Error::NotMoved { to, .. } if *to == address);
             assert!(error.to_string().contains(cause), "{error}");
         };
         redirected(GRACE_MILLIS, vec![address.clone()], close, || {});
@@ -179,7 +180,7 @@ fn a_refused_ticket_ends_the_session_after_the_farewell() {
     let next = Shard::new();
     let play = |mut client: Client| {
         assert_eq!([(); 2].map(|()| client.recv::<u8>().unwrap()), [10, 99]);
-        assert!(matches!(client.recv::<u8>(), Err(Error::Ended { label, .. }) if label == "bad_ticket"));
+        assert_matches!(client.recv::<u8>(), Err(Error::Ended { label, .. }) if label == "bad_ticket");
         assert_eq!(client.moves(), 0);
     };
     redirected(GRACE_MILLIS, vec![next.address("127.0.0.1")], play, || {

@@ -85,8 +85,8 @@ impl From<minicbor::decode::Error> for Error {
     }
 }
 
-impl From<minicbor::encode::Error<std::convert::Infallible>> for Error {
-    fn from(error: minicbor::encode::Error<std::convert::Infallible>) -> Self {
+impl From<minicbor::encode::Error<!>> for Error {
+    fn from(error: minicbor::encode::Error<!>) -> Self {
         Self::new(error)
     }
 }

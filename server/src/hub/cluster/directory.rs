@@ -87,7 +87,7 @@ impl Directory {
     pub(super) fn update(&mut self, mut shards: BTreeMap<String, Peer>) -> bool {
         // One that is starting again has not said what it has, and its maps should not seem unknown meanwhile.
         for (name, peer) in shards.iter_mut().filter(|(_, peer)| peer.lease.is_none() && peer.report.runs.is_empty()) {
-            peer.report.runs = self.shards.remove(name).map(|known| known.report.runs).unwrap_or_default();
+            peer.report.runs = self.shards.remove(name).map_or_default(|known| known.report.runs);
         }
         self.all_addresses = Some(shards.values().flat_map(|peer| peer.report.info.addresses.clone()).collect());
         self.shards = shards;

@@ -64,7 +64,7 @@ impl<N: Net> Hub<N> {
             self.discard((state, luggage));
             return self.links.close(connection, &ending.unwrap_or(Reason::Disconnected));
         }
-        let input = luggage.map(|luggage| luggage.input().to_vec()).unwrap_or_default().into();
+        let input = luggage.map_or_default(|luggage| luggage.input().to_vec()).into();
         let (claims, baggage) = (claims.to_vec(), Baggage { topics, input, ..Baggage::default() });
         self.links.unassign(connection);
         self.logins.start(connection);

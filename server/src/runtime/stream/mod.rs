@@ -145,7 +145,7 @@ impl Stream {
 
     pub(super) fn note_close(&mut self, reason: &Reason) {
         self.closing = true;
-        self.last_words = self.websocket.as_ref().map(|_| websocket::close_body(reason)).unwrap_or_default().into();
+        self.last_words = self.websocket.as_ref().map_or_default(|_| websocket::close_body(reason)).into();
     }
 
     /// Ends each layer, and tells whether the kernel has all of that.

@@ -25,7 +25,7 @@ impl Tally {
     /// Fails unless exactly what was owed arrived, in order, on connections that stayed open.
     pub fn verdict(&self) -> Result<()> {
         let Self { owed, delivered, disordered, closed, .. } = *self;
-        let refusal = self.first_refusal.as_ref().map(|why| format!("; the server said: {why}")).unwrap_or_default();
+        let refusal = self.first_refusal.as_ref().map_or_default(|why| format!("; the server said: {why}"));
         ensure!(
             delivered == owed && disordered == 0 && closed == 0 && refusal.is_empty(),
             "{} missing, {} surplus, {disordered} disordered, {closed} closed, of {owed} deliveries owed{refusal}",

@@ -75,6 +75,7 @@ impl std::fmt::Display for Workload {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { players, maps, rate, payload } = self;
         let plural = if *maps == 1 { "" } else { "s" };
-        write!(out, "{players} players on {maps} map{plural}, each sending {payload} bytes {rate} times a second")
+        let often = if *rate == 1.0 { "once".into() } else { format!("{rate} times") };
+        write!(out, "{players} players on {maps} map{plural}, each sending {payload} bytes {often} a second")
     }
 }

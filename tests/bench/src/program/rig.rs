@@ -102,7 +102,7 @@ impl Rig {
     pub fn finish(report: Report, mut server: Process) -> Result<(Report, Figures)> {
         if let Some((check, cause)) = report.checks.iter().find_map(|check| Some((check, check.cause.as_ref()?))) {
             // A server's crash explains more than the bots' complaint about it.
-            let crash = server.ensure_running().err().map(|crash| format!("; {crash}")).unwrap_or_default();
+            let crash = server.ensure_running().err().map_or_default(|crash| format!("; {crash}"));
             anyhow::bail!("the bots' `{}` check failed: {cause}{crash}", check.name);
         }
         ensure!(report.passed, "the bots did not finish their checks");

@@ -33,7 +33,7 @@ impl Process {
         // A backtrace would push the cause of a failure out of the log's tail.
         command.env("RUST_BACKTRACE", "0");
         sys::confine(&mut command, core)?;
-        let place = core.map(|core| format!(" on core {core}")).unwrap_or_default();
+        let place = core.map_or_default(|core| format!(" on core {core}"));
         let child = command.spawn().with_context(|| format!("cannot start {name}{place}"))?;
         Ok(Self { name, child, folder })
     }
@@ -101,7 +101,7 @@ impl Process {
     }
 
     fn output(&self, name: &str) -> String {
-        String::from_utf8_lossy(&fs::read(self.folder.path().join(name)).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy_owned(fs::read(self.folder.path().join(name)).unwrap_or_default())
     }
 
     fn log_tail(&self) -> String {

@@ -120,7 +120,7 @@ impl Dialogue {
             (Arrival::Message(body, count), phase) if phase.awaits_welcome() && self.told.is_none() => {
                 self.early.messages.push((body.into(), count));
                 self.early.bytes += HEADER_BYTES + body.len();
-                return (self.early.bytes <= 4 * BODY_BYTES_MAX).then_some(()).ok_or(Error::BadControl("is missing"));
+                return (self.early.bytes <= 4 * BODY_BYTES_MAX).ok_or(Error::BadControl("is missing"));
             }
             (Arrival::Message(body, count), _) => self.deliver(body, count, sink),
             (Arrival::Resumed | Arrival::Moved, _) => {}
