@@ -107,14 +107,13 @@ fn a_bad_pair_stops_the_start_and_is_named() {
     assert_mentions(&refusal(&["tls.listen=127.0.0.1:0", &one.settings()[0]]), &["needs `tls.key`"]);
 }
 
-/// The certificate is read in the course of a handshake, so a pipe in its place holds up every one of them.
-#[test]
-fn players_go_on_however_long_a_burst_of_handshakes_takes() {
-    let site = Site::lab(&["net.handshake_timeout=60s"]);
-    let (mut players, key) = (SCHEMES.map(|scheme| site.join(scheme, scheme)), &site.certificate.key_path);
-    let (text, fifo) = (fs::read(key).unwrap(), key.with_extension("fifo"));
+/// Holds up every handshake until the returned function is called, and gives the clients that it took to get there.
+/// The key is read in the course of a handshake, so a pipe in its place does it.
+fn hold_up_handshakes(site: &Site) -> (Vec<Client>, impl FnOnce()) {
+    let key = site.certificate.key_path.clone();
+    let (text, fifo) = (fs::read(&key).unwrap(), key.with_extension("fifo"));
     assert!(std::process::Command::new("mkfifo").arg(&fifo).status().unwrap().success());
-    fs::rename(&fifo, key).unwrap();
+    fs::rename(&fifo, &key).unwrap();
     let path = key.clone();
     let (opening, mut burst) = (std::thread::spawn(move || fs::File::options().write(true).open(path)), Vec::new());
     wait_for("a handshake to be held up", || {
@@ -122,17 +121,41 @@ fn players_go_on_however_long_a_burst_of_handshakes_takes() {
         std::thread::sleep(Duration::from_millis(50));
         opening.is_finished().then_some(())
     });
+    let release = move || {
+        fs::write(&fifo, &text).and_then(|()| fs::rename(&fifo, key)).unwrap();
+        opening.join().unwrap().unwrap().write_all(&text).unwrap();
+    };
+    (burst, release)
+}
+
+#[test]
+fn players_go_on_however_long_a_burst_of_handshakes_takes() {
+    let site = Site::lab(&["net.handshake_timeout=60s"]);
+    let mut players = SCHEMES.map(|scheme| site.join(scheme, scheme));
+    let (mut burst, release) = hold_up_handshakes(&site);
     burst.extend((0..100).map(|_| site.open("tls")));
 
     for _ in 0..10 {
         players.iter_mut().for_each(|player| player.send(Order::Pour(1, 5)));
         players.iter_mut().for_each(|player| player.expect_lines(1, 5));
     }
-    fs::write(&fifo, &text).and_then(|()| fs::rename(&fifo, key)).unwrap();
-    opening.join().unwrap().unwrap().write_all(&text).unwrap();
+    release();
     let entered =
         burst.into_iter().enumerate().map(|(number, it)| site.secure("tls", it).enter(&format!("guest{number}")));
     assert!(entered.count() > 100);
+}
+
+#[test]
+fn a_handshake_is_not_charged_for_the_time_that_the_shard_spends_on_others() {
+    let site = Site::lab(&["net.handshake_timeout=4s"]);
+    let mut player = site.join("tcp", "ann");
+    let (mut burst, release) = hold_up_handshakes(&site);
+    let held_since = Instant::now();
+    while held_since.elapsed() < Duration::from_secs(4) {
+        player.round_trip();
+    }
+    release();
+    site.secure("tls", burst.remove(0)).enter("bob").round_trip();
 }
 
 /// The check comes before anything is bound, and what passes it fails at the next: the store's folder is missing.

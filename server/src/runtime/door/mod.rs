@@ -52,7 +52,7 @@ struct Counts {
 
 struct Hall {
     poll: Poll,
-    /// Oldest first, each with when it came and the address that it is counted under.
+    /// Oldest first, each with `waited` as it was when it came, and the address that it is counted under.
     visitors: BTreeMap<usize, (Visitor, Duration, Option<IpAddr>)>,
     serials: usize,
     per_address: HashMap<IpAddr, usize>,
@@ -63,6 +63,9 @@ struct Hall {
     counts: Arc<Counts>,
     postbox: Postbox,
     started: Instant,
+    /// The time spent in the poller, which is the clock of the deadlines. By the wall clock, a storm would use up each
+    /// client's time in the queue for this thread, which would then answer it and close it.
+    waited: Duration,
     failures_logged: LogGate,
 }
 
@@ -87,6 +90,7 @@ impl Door {
             counts: counts.clone(),
             postbox: postbox.clone(),
             started: Instant::now(),
+            waited: Duration::ZERO,
             failures_logged: LogGate::default(),
         };
         // Closing a waker withdraws the wake-up that it has just raised, so the thread keeps it too.
@@ -126,9 +130,10 @@ impl Hall {
     fn run(mut self, arrivals: &Receiver<Visitor>) {
         let mut events = Events::with_capacity(256);
         loop {
-            let timeout = self.oldest().map(|(_, due)| due.saturating_sub(self.started.elapsed()));
+            let (timeout, since) = (self.oldest().map(|(_, due)| due.saturating_sub(self.waited)), Instant::now());
             // It fails only if a signal interrupts it.
             _ = self.poll.poll(&mut events, timeout);
+            self.waited += since.elapsed();
             events.iter().for_each(|event| self.serve(event.token().0));
             loop {
                 match arrivals.try_recv() {
@@ -137,8 +142,8 @@ impl Hall {
                     Err(TryRecvError::Disconnected) => return,
                 }
             }
-            while let Some((serial, _)) = self.oldest().filter(|oldest| oldest.1 <= self.started.elapsed()) {
-                // It may be this thread that is late.
+            while let Some((serial, _)) = self.oldest().filter(|oldest| oldest.1 <= self.waited) {
+                // The process may have been paused in the poller.
                 self.serve(serial);
                 match self.visitors.get(&serial) {
                     Some((visitor, ..)) if visitor.has_its_reply() => drop(self.remove(serial)),
@@ -161,7 +166,7 @@ impl Hall {
         let (serial, interest) = (self.serials, Interest::READABLE | Interest::WRITABLE);
         let registered = self.poll.registry().register(&mut visitor.stream.pipe.tcp, Token(serial), interest);
         let identified = visitor.is_identified();
-        self.visitors.insert(serial, (visitor, self.started.elapsed(), None));
+        self.visitors.insert(serial, (visitor, self.waited, None));
         if let Err(error) = registered.and_then(|()| if identified { self.count(serial) } else { Ok(()) }) {
             self.fail(serial, &error);
         }

@@ -17,6 +17,8 @@ use crate::link::Route;
 
 /// The most dials, beats or socket events handled in a row, so that none of them starves the others.
 const BATCH: usize = 256;
+/// Each dial brings several events. With more of them in a turn, handshakes would wait for seconds for their next step.
+const DIALS_WHEN_BEHIND: usize = BATCH / 8;
 /// The least time between polls that find little to do. A thread that waits in the poller has to be woken by the
 /// server's write, which would be charged to the server under test.
 const NAP: Duration = Duration::from_micros(500);
@@ -168,8 +170,9 @@ impl<S: Scenario> Swarm<S> {
 
     /// Waits until there is something to do, and does a bounded amount of it.
     fn turn(&mut self) -> io::Result<()> {
-        let dialled = (0..BATCH).take_while(|_| self.fleet.dial(self.poll.registry())).count();
-        self.wait(if dialled == BATCH { Duration::ZERO } else { WAIT_MAX })?;
+        let dials = if self.events.iter().count() < BATCH { BATCH } else { DIALS_WHEN_BEHIND };
+        let dialled = (0..dials).take_while(|_| self.fleet.dial(self.poll.registry())).count();
+        self.wait(if dialled == dials { Duration::ZERO } else { WAIT_MAX })?;
         for event in &self.events {
             self.fleet.handle_event(event, self.poll.registry());
         }
