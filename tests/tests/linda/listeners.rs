@@ -11,10 +11,12 @@ pub fn linda_address(process: &Process) -> SocketAddr {
 
 /// The schemes of the listeners that `serve` opens with these flags and this config file.
 fn opened(flags: &str, variables: &[(&str, &str)], file: &str) -> Vec<String> {
-    let config = tempfile::NamedTempFile::new().unwrap();
+    // The store is made beside the config.
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("shard.toml");
     std::fs::write(&config, file).unwrap();
     let mut serve = command(DEMO, &format!("serve {flags} --config"));
-    let mut process = Process::spawn(serve.arg(config.path()).envs(variables.iter().copied()));
+    let mut process = Process::spawn(serve.arg(config).envs(variables.iter().copied()));
     process.await_log("the shard is running");
     process.stop();
     let scheme = |line: &str| Some(line.strip_prefix("listening on ")?.split_once("://127.0.0.1:")?.0.to_owned());
